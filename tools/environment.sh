@@ -1,0 +1,36 @@
+# shellcheck shell=bash
+# Sourced by scripts that need the pinned environments or Bazel.
+
+repository=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${HIPVET_BUILD_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/hipvet-build}
+
+# Prints the folder of tools/environments/NAME.yml, creating it on first use. The folder is named
+# after the file's contents, so a changed pin gets a new one.
+environment() {
+  local file=$repository/tools/environments/$1.yml prefix
+  prefix=$cache/$1-$(git hash-object "$file" | cut -c1-10)
+  if [[ ! -e $prefix/.complete ]]; then
+    if ! command -v micromamba >/dev/null; then
+      echo "micromamba is needed: install it as https://mamba.readthedocs.io describes" >&2
+      return 2
+    fi
+    echo "Setting up $1 in $prefix" >&2
+    rm -rf "$prefix"
+    micromamba create --yes --quiet --root-prefix "$cache/micromamba" --prefix "$prefix" \
+      --override-channels --channel conda-forge --file "$file" >&2 || return
+    touch "$prefix/.complete"
+  fi
+  echo "$prefix"
+}
+
+tools=$(environment tools) || exit
+libraries=$(environment libraries) || exit
+
+# Bazel's helper programs find their libraries only from inside its environment, and the
+# package's own `bazel` wrapper splits arguments at spaces.
+bazel() {
+  local rocm
+  rocm=$(environment rocm) || return
+  HIPVET_TOOLS=$tools HIPVET_LIBRARIES=$libraries HIPVET_ROCM=$rocm JAVA_HOME=$tools/lib/jvm \
+    "$tools/bin/bazel-real" --output_user_root="$tools/share/bazel" "$@"
+}

@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Checks the format and style of all code. With --fix, reformats it instead.
+set -euo pipefail
+# shellcheck source=tools/environment.sh
+source "$(dirname "$0")/environment.sh"
+cd "$repository"
+
+files() { git ls-files --cached --others --exclude-standard -- "$@"; }
+mapfile -t cpp < <(files '*.cc' '*.h' '*.cu')
+mapfile -t starlark < <(files '*.bazel' '*.bzl' '*WORKSPACE')
+mapfile -t shell < <(files | xargs grep -lE -d skip '^(#!.*\b(ba)?sh|# shellcheck shell=.*)$')
+
+if [[ ${1:-} == --fix ]]; then
+  "$tools/bin/clang-format" -i "${cpp[@]}"
+  "$tools/bin/buildifier" -lint=fix "${starlark[@]}"
+  "$tools/bin/buf" format --write proto
+  exit
+fi
+
+"$tools/bin/clang-format" --dry-run --Werror "${cpp[@]}"
+"$tools/bin/buildifier" -mode=check -lint=warn "${starlark[@]}"
+"$tools/bin/buf" lint proto
+"$tools/bin/buf" format --diff --exit-code proto
+"$tools/bin/shellcheck" --external-sources "${shell[@]}"
+bazel build --config=tidy //...

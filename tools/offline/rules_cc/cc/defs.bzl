@@ -1,0 +1,7 @@
+"""Forwards to Bazel's native C++ rules, so that nothing is downloaded."""
+
+cc_binary = native.cc_binary
+cc_library = native.cc_library
+cc_test = native.cc_test
+cc_toolchain = native.cc_toolchain
+cc_toolchain_suite = native.cc_toolchain_suite
