@@ -2,12 +2,14 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <optional>
 #include <string>
 #include <thread>
 
 #include "absl/synchronization/notification.h"
+#include "absl/time/clock.h"
 #include "google/protobuf/io/zero_copy_stream_impl.h"
 #include "google/protobuf/util/delimited_message_util.h"
 #include "hipvet/v1/probe.pb.h"
@@ -23,23 +25,32 @@ void Send(const v1::ProbeReport& report) {
   if (!google::protobuf::util::SerializeDelimitedToFileDescriptor(report, kSocket)) _exit(1);
 }
 
+// What outlasts a watch, so that frequent commands neither repeat a report nor put off a look.
+struct WatchState {
+  v1::GpuUsers reported;
+  absl::Time last_look;
+};
+
 // Reports changes of the GPUs' users for as long as it exists.
 class Watch {
  public:
-  Watch(Machine& machine, const v1::ProbeCommand::Gpus& gpus, v1::GpuUsers& reported)
-      : thread_([this, &machine, gpus, &reported] {
-          while (!stop_.WaitForNotificationWithTimeout(kWatchPeriod)) {
-            v1::ProbeReport report;
-            *report.mutable_changed_users() = machine.UsersDuringCases(gpus);
-            if (report.changed_users().SerializeAsString() == reported.SerializeAsString())
-              continue;
-            reported = report.changed_users();
-            Send(report);
-          }
-        }) {}
+  Watch(Machine& machine, const v1::ProbeCommand::Gpus& gpus, WatchState& state)
+      : thread_([this, &machine, gpus, &state] { Run(machine, gpus, state); }) {}
   ~Watch() { stop_.Notify(); }
 
  private:
+  void Run(Machine& machine, const v1::ProbeCommand::Gpus& gpus, WatchState& state) {
+    while (!stop_.WaitForNotificationWithTimeout(
+        std::min(kWatchPeriod, state.last_look + kWatchPeriod - absl::Now()))) {
+      const v1::GpuUsers users = machine.UsersDuringCases(gpus);
+      state.last_look = absl::Now();
+      if (users.SerializeAsString() == state.reported.SerializeAsString()) continue;
+      v1::ProbeReport report;
+      *report.mutable_changed_users() = state.reported = users;
+      Send(report);
+    }
+  }
+
   absl::Notification stop_;
   std::jthread thread_;
 };
@@ -62,14 +73,15 @@ int Serve() {
   *report.mutable_facts() = machine.facts();
   Send(report);
 
-  v1::GpuUsers users;
+  WatchState state;
   std::optional<Watch> watch;
   while (receive()) {
     watch.reset();
     if (command.has_watch_users()) {
-      watch.emplace(machine, command.watch_users(), users);
+      watch.emplace(machine, command.watch_users(), state);
     } else if (command.has_list_users()) {
-      *report.mutable_users() = users = machine.UsersBeforeCases(command.list_users());
+      *report.mutable_users() = machine.UsersBeforeCases(command.list_users());
+      state = {.reported = report.users(), .last_look = absl::Now()};
       Send(report);
     } else if (command.has_finish()) {
       *report.mutable_aftermath() = machine.ReadAftermath();
