@@ -1,0 +1,116 @@
+# shellcheck shell=bash disable=SC2154 # tools/environment.sh names the folders.
+# Turns the built installation into a folder that runs from anywhere, on glibc 2.28 and later.
+
+binutils=$libraries/bin/x86_64-conda-linux-gnu
+
+# What ROCm finds already loaded in a worker, in place of its own copies. Each of these either has
+# its release in its name, or stays compatible and is newer than any distribution's.
+safe_beside_rocm='^lib(absl_.*|protobuf|utf8_validity|stdc\+\+|gcc_s|z)\.so'
+
+# Prints the environment's libraries that the given files need, directly or not.
+needed_libraries() {
+  local -A seen=()
+  local files=("$@") name
+  while ((${#files[@]} > 0)); do
+    mapfile -t names < <("$binutils-objdump" -p "${files[@]}" | sed -n 's/^ *NEEDED *//p')
+    files=()
+    for name in "${names[@]}"; do
+      [[ -z ${seen[$name]:-} && -e $libraries/lib/$name ]] || continue
+      seen[$name]=1
+      files+=("$libraries/lib/$name")
+      echo "$name"
+    done
+  done
+}
+
+# Strips a file and cuts its ties to the environment.
+relocate() {
+  local file=$1 filler
+  "$binutils-strip" --strip-unneeded "$file"
+  "$tools/bin/patchelf" --remove-rpath "$file"
+  # shellcheck disable=SC2016 # The loader expands it.
+  "$tools/bin/patchelf" --set-rpath '$ORIGIN/../lib' "$file"
+  # Headers' names, and the folder where OpenSSL looks for settings and plug-ins, are in the data.
+  # They become a path of the same length at which nobody can put a file.
+  filler=/dev/null${libraries//?//}
+  sed -i "s|$(quote_for_sed "$libraries")|${filler:0:${#libraries}}|g" "$file"
+}
+
+# shellcheck disable=SC2001 # It is a regular expression.
+quote_for_sed() { sed 's/[][\.*^$|]/\\&/g' <<<"$1"; }
+
+# Prints a field of a package's record in the environment.
+package_field() { sed -n "s/^    \"$2\": \"\(.*\)\",\$/\1/p" "$1"; }
+
+# Copies the licences of the packages that own the given libraries, and of those compiled in.
+copy_licences() {
+  local folder=$1 records record name texts
+  shift
+  mapfile -t records < <(printf '"lib/%s"\n' "$@" | grep -lFf - "$libraries"/conda-meta/*.json)
+  records+=("$libraries"/conda-meta/{cli11,cuda-cccl_linux-64,cuda-cudart-static_linux-64}-[0-9]*.json)
+  records+=("$libraries"/conda-meta/{inja,libboost-headers,nlohmann_json}-[0-9]*.json)
+  mkdir -p "$folder"
+  for record in "${records[@]}"; do
+    name=$(package_field "$record" name)
+    echo "$name $(package_field "$record" version): $(package_field "$record" license)"
+    texts=$(package_field "$record" extracted_package_dir)/info/licenses
+    case $name in
+      libsqlite) ;; # It is in the public domain, and has no text.
+      libgcc | libstdcxx) copy_gcc_licence "$folder/$name" ;;
+      *) cp -RL "$texts" "$folder/$name" ;;
+    esac
+  done >"$folder/INDEX"
+}
+
+# GCC's packages hold only their exception to the GPL, whose text comes with binutils.
+copy_gcc_licence() {
+  local record=("$libraries"/conda-meta/binutils_impl_linux-64-*.json)
+  mkdir "$1"
+  cp "$libraries/share/licenses/libstdc++/RUNTIME.LIBRARY.EXCEPTION" "$1"
+  cp "$(package_field "${record[0]}" extracted_package_dir)/info/licenses/COPYING3" "$1"
+}
+
+copy_documents() {
+  local bundle=$1 share=$1/share
+  mkdir -p "$share"/{doc/hipvet,hipvet,man/man1,man/man8,bash-completion/completions}
+  git ls-files -z LICENSE README.md CHANGELOG.md docs |
+    xargs -0 cp --parents --target-directory="$share/doc/hipvet"
+  cp -R deploy/{ansible,ci,kubernetes,prometheus,systemd} deploy/slurm/slurm.conf "$share/hipvet"
+  "$bundle/bin/hipvet" --manual >"$share/man/man1/hipvet.1"
+  "$bundle/bin/hipvetd" --manual >"$share/man/man8/hipvetd.8"
+  "$bundle/bin/hipvet" completion bash >"$share/bash-completion/completions/hipvet"
+}
+
+refuse() {
+  echo "The package is not fit to ship: $*" >&2
+  exit 1
+}
+
+check_bundle() {
+  local bundle=$1 found
+  shift
+  found=$(grep -rlF -e "$cache/" -e "$repository/bazel-" -e /execroot/ "$bundle" || true)
+  [[ -z $found ]] || refuse "a path of the build machine is in $found"
+  found=$("$binutils-objdump" -p "$@" | grep -o 'GLIBC_[0-9.]*[0-9]' | sort -uV | tail -1)
+  sort -CV <<<"$found"$'\n'GLIBC_2.28 || refuse "it needs $found"
+  found=$(needed_libraries "$bundle/bin/hipvet-worker" | grep -Ev "$safe_beside_rocm" || true)
+  [[ -z $found ]] || refuse "hipvet-worker would shadow the host's $found"
+}
+
+make_bundle() {
+  local bundle=$1 bundled name files file
+  mkdir -p "$bundle"/{bin,lib}
+  install -t "$bundle/bin" bazel-bin/install/bin/*
+  install -t "$bundle/lib" bazel-bin/install/lib/*
+  mapfile -t bundled < <(needed_libraries "$bundle"/{bin,lib}/*)
+  for name in "${bundled[@]}"; do install "$libraries/lib/$name" "$bundle/lib"; done
+  files=("$bundle"/{bin,lib}/*)
+  for file in "${files[@]}"; do relocate "$file"; done
+  install -t "$bundle/bin" deploy/slurm/hipvet-slurm
+  copy_documents "$bundle"
+  copy_licences "$bundle/share/doc/hipvet/licenses" "${bundled[@]}"
+  chmod -R u=rwX,go=rX "$bundle"
+  chmod a-x "$bundle"/lib/*
+  find "$bundle/share" -type f -exec chmod a-x {} +
+  check_bundle "$bundle" "${files[@]}"
+}
