@@ -34,7 +34,27 @@ absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path, size_t l
   return absl::OutOfRangeError(absl::StrCat(path.native(), " is larger than ", limit, " bytes"));
 }
 
+absl::Status WriteAll(int descriptor, std::string_view content) {
+  while (!content.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(write(descriptor, content.data(), content.size()));
+    if (count < 0) return absl::ErrnoToStatus(errno, "cannot write");
+    content.remove_prefix(count);
+  }
+  return absl::OkStatus();
+}
+
 absl::Status WriteFileAtomically(const std::filesystem::path& path, std::string_view content,
+                                 WriteOptions options) {
+  return WriteFileAtomically(
+      path,
+      [&](int file) {
+        return WriteAll(file, content).ok() ? absl::OkStatus() : Cannot("write", path);
+      },
+      options);
+}
+
+absl::Status WriteFileAtomically(const std::filesystem::path& path,
+                                 absl::FunctionRef<absl::Status(int descriptor)> write,
                                  WriteOptions options) {
   std::random_device random;
   const std::filesystem::path draft =
@@ -42,11 +62,7 @@ absl::Status WriteFileAtomically(const std::filesystem::path& path, std::string_
   const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, options.mode));
   if (!file.valid()) return Cannot("write", path);
   const absl::Cleanup remove_draft = [&] { unlink(draft.c_str()); };
-  while (!content.empty()) {
-    const ssize_t count = TEMP_FAILURE_RETRY(write(file.get(), content.data(), content.size()));
-    if (count < 0) return Cannot("write", path);
-    content.remove_prefix(count);
-  }
+  if (absl::Status status = write(file.get()); !status.ok()) return status;
   if (fsync(file.get()) != 0) return Cannot("write", path);
   const int published =
       options.replace ? rename(draft.c_str(), path.c_str()) : link(draft.c_str(), path.c_str());

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 
 namespace hipvet {
@@ -24,6 +25,12 @@ struct WriteOptions {
 // A reader sees the old file or all of the new one, even after a power cut.
 absl::Status WriteFileAtomically(const std::filesystem::path& path, std::string_view content,
                                  WriteOptions options = {});
+// The same for content that `write` streams to the descriptor.
+absl::Status WriteFileAtomically(const std::filesystem::path& path,
+                                 absl::FunctionRef<absl::Status(int descriptor)> write,
+                                 WriteOptions options = {});
+
+absl::Status WriteAll(int descriptor, std::string_view content);
 
 // Creates a folder and those above it, unless it is there.
 absl::Status CreateFolder(const std::filesystem::path& path);

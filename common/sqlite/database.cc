@@ -23,7 +23,9 @@ int Bind(sqlite3_stmt* statement, int index, const Database::Value& value) {
 
 }  // namespace
 
-int64_t Database::Row::Integer(int column) const { return sqlite3_column_int64(statement_, column); }
+int64_t Database::Row::Integer(int column) const {
+  return sqlite3_column_int64(statement_, column);
+}
 
 std::string_view Database::Row::Bytes(int column) const {
   const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement_, column));
@@ -44,6 +46,10 @@ Database::~Database() {
   sqlite3_close(connection_);
 }
 
+absl::Status Database::SkipCheckpointOnClose() {
+  return Check(sqlite3_db_config(connection_, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr));
+}
+
 absl::Status Database::Script(const char* sql) {
   return Check(sqlite3_exec(connection_, sql, nullptr, nullptr, nullptr));
 }
@@ -56,7 +62,8 @@ absl::Status Database::Run(std::string_view sql, std::initializer_list<Value> va
                            RowReader read) {
   sqlite3_stmt*& cached = statements_[sql];
   if (cached == nullptr) {
-    RETURN_IF_ERROR(Check(sqlite3_prepare_v2(connection_, sql.data(), sql.size(), &cached, nullptr)));
+    RETURN_IF_ERROR(
+        Check(sqlite3_prepare_v2(connection_, sql.data(), sql.size(), &cached, nullptr)));
   }
   sqlite3_stmt* const statement = cached;
   const absl::Cleanup reset = [statement] { sqlite3_reset(statement); };
@@ -91,9 +98,9 @@ absl::Status Database::Transaction(absl::FunctionRef<absl::Status()> body) {
 absl::Status Database::Check(int code) const {
   if (code == SQLITE_OK || code == SQLITE_DONE) return absl::OkStatus();
   const std::string message = absl::StrCat(path_, ": ", sqlite3_errmsg(connection_));
-  if (code == SQLITE_FULL) return absl::ResourceExhaustedError(message);
+  if (code == SQLITE_FULL || code == SQLITE_IOERR) return absl::ResourceExhaustedError(message);
   if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) return absl::DataLossError(message);
-  return absl::InternalError(message);
+  return code == SQLITE_ERROR ? absl::InternalError(message) : absl::UnavailableError(message);
 }
 
 }  // namespace hipvet

@@ -17,8 +17,8 @@ struct sqlite3_stmt;  // NOLINT(readability-identifier-naming)
 
 namespace hipvet {
 
-// A connection to SQLite, for one thread at a time. A full disk is RESOURCE_EXHAUSTED, and a
-// damaged file DATA_LOSS.
+// A connection to SQLite, for one thread at a time. A full or failing disk is RESOURCE_EXHAUSTED,
+// a damaged file DATA_LOSS, and a statement that does not fit the file INTERNAL.
 class Database {
  public:
   // Strings are bound as blobs.
@@ -40,6 +40,10 @@ class Database {
   static absl::StatusOr<std::unique_ptr<Database>> Open(const std::string& path, bool create);
   Database(const Database&) = delete;
   ~Database();
+
+  // Leaves the write-ahead log for the next connection: closing is then quick, and a damaged file
+  // stays as it was found.
+  absl::Status SkipCheckpointOnClose();
 
   // Any number of statements, without values.
   absl::Status Script(const char* sql);

@@ -1,0 +1,64 @@
+#include "server/daemon/job/describer.h"
+
+#include "server/daemon/job/ledger.h"
+
+namespace hipvet::daemon {
+
+void Describer::Look() {
+  Control control(absl::InfiniteDuration());
+  {
+    const std::lock_guard lock(mutex_);
+    if (shutting_down_) control.Stop({});
+    current_ = &control;
+  }
+  Control::Listener listener(control);
+  Survey survey = TakeSurvey(machine_, listener);
+  survey.worker.reset();
+  // In a container the probe cannot tell a running job's workers from a workload.
+  std::vector<std::string> addresses;
+  for (const v1::Gpu& gpu : survey.host.gpus()) {
+    if (!machine_.quarantine.Occupied(gpu.pci_address())) addresses.push_back(gpu.pci_address());
+  }
+  survey.ListUsers(machine_, listener, addresses);
+
+  const std::lock_guard lock(mutex_);
+  latest_.reset();
+  if (!control.stopped()) {
+    *latest_.emplace().mutable_host() = std::move(survey.host);
+    latest_->mutable_findings()->Add(survey.findings.begin(), survey.findings.end());
+  }
+  current_ = nullptr;
+  looking_ = false;
+  ++looks_;
+  looked_.notify_all();
+}
+
+v1::DescribeHostResponse Describer::Describe(Deadline deadline) {
+  std::unique_lock lock(mutex_);
+  if (!std::exchange(looking_, true)) thread_ = std::jthread([this] { Look(); });
+  v1::DescribeHostResponse response;
+  if (looked_.wait_until(lock, deadline, [&, before = looks_] { return looks_ > before; }) &&
+      latest_) {
+    response = *latest_;
+  } else {
+    *response.add_findings() =
+        MakeFinding("survey_pending", v1::VERDICT_INCONCLUSIVE,
+                    "the runtime or the driver has not answered yet; it may be slow, or wedged");
+    for (v1::Finding& finding : QuarantineFindings(machine_.quarantine)) {
+      *response.add_findings() = std::move(finding);
+    }
+  }
+  // Whether a job allows that is for the job to say.
+  if (const auto finding = SimulationFinding(machine_.settings, /*allowed=*/true)) {
+    *response.add_findings() = *finding;
+  }
+  return response;
+}
+
+void Describer::Shutdown() {
+  const std::lock_guard lock(mutex_);
+  shutting_down_ = true;
+  if (current_ != nullptr) current_->Stop({});
+}
+
+}  // namespace hipvet::daemon
