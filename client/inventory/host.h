@@ -2,8 +2,10 @@
 #define HIPVET_CLIENT_INVENTORY_HOST_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "absl/status/statusor.h"
 
@@ -29,6 +31,14 @@ struct InventoryHost {
   std::string host;
   uint16_t port = kDefaultPort;
 };
+
+bool IsIpv6Address(std::string_view text);
+
+absl::StatusOr<uint16_t> ParsePort(std::string_view text);
+
+// Splits off a port, if one is written, and the brackets of an IPv6 address. Ranges stay as they
+// are.
+std::pair<std::string_view, std::optional<std::string_view>> SplitPort(std::string_view text);
 
 }  // namespace hipvet
 
