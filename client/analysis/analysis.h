@@ -1,6 +1,7 @@
 #ifndef HIPVET_CLIENT_ANALYSIS_ANALYSIS_H_
 #define HIPVET_CLIENT_ANALYSIS_ANALYSIS_H_
 
+#include <cstdint>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -10,6 +11,8 @@
 #include "hipvet/v1/report.pb.h"
 
 namespace hipvet {
+
+inline constexpr uint32_t kReportFormatVersion = 1;
 
 struct AnalysisOptions {
   RunSource* baseline = nullptr;

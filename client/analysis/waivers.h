@@ -20,8 +20,8 @@ struct Waiver {
   Selector selector;
   // The scope. Each part that is given must match.
   absl::flat_hash_set<std::string> hosts;
-  std::map<std::string, std::string> facts;
-  std::vector<std::string> gpus;  // PCI addresses or UUIDs, in lower case.
+  std::map<int, std::vector<std::string>> facts;  // By Fact: any of these values.
+  std::vector<std::string> gpus;                  // As `--devices` names them.
 
   std::string reason;
   absl::CivilDay expires;  // The last day on which it applies, in UTC.
