@@ -10,6 +10,9 @@ namespace hipvet {
 // characters, line breaks, direction overrides and stray bytes are spelled out, as in `\x1b`.
 std::string SafeText(std::string_view text);
 
+// Appends `text` as a JSON string, with the same characters escaped as JSON escapes them.
+void AppendJsonString(std::string_view text, std::string& out);
+
 }  // namespace hipvet
 
 #endif  // HIPVET_CLIENT_REPORT_SAFE_TEXT_H_

@@ -1,0 +1,159 @@
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/str_cat.h"
+#include "client/report/outline.h"
+#include "client/report/safe_text.h"
+
+namespace hipvet {
+namespace {
+
+using Stragglers = google::protobuf::RepeatedPtrField<v1::Measurement::Straggler>;
+
+std::pair<Tone, std::string_view> Label(v1::Change::Kind kind) {
+  switch (kind) {
+    case v1::Change::KIND_REGRESSED:
+      return {Tone::kBad, "regressed"};
+    case v1::Change::KIND_NEW_FAILURE:
+      return {Tone::kBad, "new failure"};
+    case v1::Change::KIND_LOST_CAPABILITY:
+      return {Tone::kBad, "now unsupported"};
+    case v1::Change::KIND_LOST_GPU:
+      return {Tone::kBad, "vanished GPU"};
+    case v1::Change::KIND_VANISHED_HOST:
+      return {Tone::kWarning, "vanished host"};
+    case v1::Change::KIND_UNJUDGED:
+      return {Tone::kWarning, "not judged"};
+    case v1::Change::KIND_FIXED:
+      return {Tone::kGood, "fixed"};
+    case v1::Change::KIND_GAINED_CAPABILITY:
+      return {Tone::kGood, "now supported"};
+    default:
+      return {Tone::kPlain, "observed"};
+  }
+}
+
+std::string Transition(const v1::FactChange& change) {
+  return absl::StrCat(change.before(), " -> ", change.after());
+}
+
+Item ChangeItem(const v1::Change& change, const Limits& limits) {
+  const auto [tone, tag] = Label(change.kind());
+  std::string what = change.subject();
+  if (!change.cases().empty()) {
+    const std::string cases = Counted(change.cases_size(), "case");
+    what = what.empty() ? cases : absl::StrCat(what, " (", cases, ")");
+  }
+  Item item(change.waived() ? Tone::kPlain : tone, tag,
+            absl::StrCat(what, change.waived() ? " (waived)" : "", what.empty() ? "" : " on ",
+                         HostsPhrase(change.hosts(), limits.list_width)),
+            limits);
+  item.hosts.assign(change.hosts().begin(), change.hosts().end());
+  item.Add("", change.detail());
+  std::vector<std::string> beside;
+  for (const v1::FactChange& fact : change.fact_changes()) {
+    const bool on_all = std::cmp_equal(fact.host_count(), change.hosts_size());
+    beside.push_back(
+        absl::StrCat(fact.fact(), " ", Transition(fact),
+                     on_all ? "" : absl::StrCat(" (on ", Number(fact.host_count()), ")")));
+  }
+  item.Add("beside", Listed(beside, 2 * limits.list_width));
+  return item;
+}
+
+// One item for each measurement that has stragglers, with the worst first.
+Section StragglersSection(const v1::Report& report, std::string title, std::string_view tag,
+                          std::string_view reference,
+                          const Stragglers& (v1::Measurement::*list)() const,
+                          const Limits& limits) {
+  std::vector<const v1::Measurement*> found;
+  for (const v1::Measurement& measurement : report.measurements()) {
+    if (!(measurement.*list)().empty()) found.push_back(&measurement);
+  }
+  std::ranges::stable_sort(found, {}, [&](auto* m) { return -(m->*list)()[0].percent(); });
+  Section section{std::move(title)};
+  for (const v1::Measurement* measurement : found) {
+    if (!section.Admit(limits)) continue;
+    const Stragglers& stragglers = (measurement->*list)();
+    Strings hosts;
+    for (const auto& straggler : stragglers) *hosts.Add() = straggler.host();
+    Item& item =
+        section.items.emplace_back(Tone::kWarning, tag,
+                                   absl::StrCat(measurement->case_name(), " ", measurement->name(),
+                                                " on ", HostsPhrase(hosts, limits.list_width)),
+                                   limits);
+    for (const auto& straggler : stragglers) item.hosts.emplace_back(straggler.host());
+    const auto& worst = stragglers[0];
+    item.Add(stragglers.size() > 1 ? "worst" : "",
+             absl::StrCat(worst.host(), worst.gpu().empty() ? "" : " GPU ", worst.gpu(), ": ",
+                          Quantity(worst.value(), measurement->unit()), ", ",
+                          Quantity(std::round(worst.percent()), ""), "% worse than ", reference,
+                          " ", Quantity(worst.reference(), measurement->unit())));
+  }
+  return section;
+}
+
+}  // namespace
+
+Section ChangesSection(const v1::Report& report, const Limits& limits) {
+  const v1::Diff& diff = report.diff();
+  Section section{"Since", SafeText(RunPhrase(diff.baseline_id(), diff.baseline_label()))};
+  // Each kind has its own allowance, or many regressions would hide a lost GPU.
+  size_t of_kind = 0;
+  v1::Change::Kind kind = v1::Change::KIND_UNSPECIFIED;
+  for (const v1::Change& change : diff.changes()) {
+    of_kind = std::exchange(kind, change.kind()) == change.kind() ? of_kind + 1 : 0;
+    if (of_kind > limits.items / 2) {
+      ++section.left_out;
+    } else {
+      section.items.push_back(ChangeItem(change, limits));
+    }
+  }
+  if (report.has_diff() && section.items.empty()) {
+    section.items.emplace_back(diff.compared_hosts() > 0 ? Tone::kGood : Tone::kWarning, "compared",
+                               Counted(diff.compared_hosts(), "host") + "; no outcome differs",
+                               limits);
+  }
+  return section;
+}
+
+Section SlowdownsSection(const v1::Report& report, const Limits& limits) {
+  return StragglersSection(report, "Slower than the baseline", "slowed", "its earlier",
+                           &v1::Measurement::slowed, limits);
+}
+
+Section OutliersSection(const v1::Report& report, const Limits& limits) {
+  return StragglersSection(report, "Outliers", "outlier", "its model's median of",
+                           &v1::Measurement::outliers, limits);
+}
+
+Section FactChangesSection(const v1::Report& report, const Limits& limits) {
+  Section section{"Changed on the hosts"};
+  for (const v1::FactChange& change : report.diff().fact_changes()) {
+    if (!section.Admit(limits)) continue;
+    section.items
+        .emplace_back(Tone::kPlain, change.fact(),
+                      absl::StrCat(Transition(change), " on ",
+                                   HostsPhrase(change.hosts(), limits.list_width)),
+                      limits)
+        .hosts.assign(change.hosts().begin(), change.hosts().end());
+  }
+  return section;
+}
+
+Section MeasurementsSection(const v1::Report& report, const Limits& limits) {
+  Section section{"Measurements"};
+  for (const v1::Measurement& measurement : report.measurements()) {
+    if (!section.Admit(limits)) continue;
+    const auto& now = measurement.now();
+    const std::string range =
+        absl::StrCat(", ", Quantity(now.min(), ""), " to ", Quantity(now.max(), ""));
+    section.items.emplace_back(Tone::kPlain, Quantity(now.median(), measurement.unit()),
+                               absl::StrCat(measurement.case_name(), " ", measurement.name(), " (",
+                                            measurement.model(), now.count() > 1 ? range : "", ")"),
+                               limits);
+  }
+  return section;
+}
+
+}  // namespace hipvet

@@ -1,0 +1,114 @@
+#include "client/report/files.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <map>
+
+#include "absl/strings/str_cat.h"
+#include "client/report/html.h"
+#include "client/report/json_writer.h"
+#include "client/report/junit.h"
+#include "client/report/markdown.h"
+#include "common/files/files.h"
+#include "common/status_macros.h"
+#include "common/text/text_file.h"
+
+namespace hipvet {
+namespace {
+
+namespace fs = std::filesystem;
+
+using Writer = absl::FunctionRef<absl::Status(Sink)>;
+
+absl::Status CannotWrite(const std::string& path, int error) {
+  return absl::InvalidArgumentError(
+      absl::StrCat("cannot write ", path, ": ", std::generic_category().message(error)));
+}
+
+// A pipe or a device is written to. Renaming a file over /dev/null would replace it.
+bool IsStream(const std::string& path) {
+  std::error_code ignored;
+  return path == "-" || path == "/dev/stdout" || path == "/dev/stderr" ||
+         path.starts_with("/dev/fd/") || fs::is_other(path, ignored);
+}
+
+// The file to replace, which for a link is its target.
+absl::StatusOr<fs::path> Target(const std::string& path) {
+  std::error_code error;
+  fs::path target = fs::weakly_canonical(fs::absolute(path, error), error);
+  if (error) return CannotWrite(path, error.value());
+  return target;
+}
+
+absl::StatusOr<fs::path> CheckPath(const std::string& path) {
+  if (IsStream(path)) {
+    if (path != "-" && access(path.c_str(), W_OK) != 0) return CannotWrite(path, errno);
+    return path;
+  }
+  ASSIGN_OR_RETURN(const fs::path target, Target(path));
+  std::error_code ignored;
+  if (!target.has_filename() || fs::is_directory(target, ignored)) return CannotWrite(path, EISDIR);
+  // Only making a file shows that one can be made: permissions say nothing of /proc.
+  std::string probe = target.parent_path() / ".hipvet-XXXXXX";
+  const int file = mkstemp(probe.data());
+  if (file < 0) return CannotWrite(path, errno);
+  close(file);
+  unlink(probe.c_str());
+  return target;
+}
+
+absl::Status WriteStream(const std::string& path, Writer write) {
+  FILE* file = path == "-" ? stdout : std::fopen(path.c_str(), "ae");
+  if (file == nullptr) return CannotWrite(path, errno);
+  absl::Status status = write([&](std::string_view piece) {
+    const bool written = std::fwrite(piece.data(), 1, piece.size(), file) == piece.size();
+    return written && std::fflush(file) == 0 ? absl::OkStatus() : CannotWrite(path, errno);
+  });
+  if (file != stdout) std::fclose(file);
+  return status;
+}
+
+absl::Status Write(const std::string& path, Writer write) {
+  if (path.empty()) return absl::OkStatus();
+  if (IsStream(path)) return WriteStream(path, write);
+  ASSIGN_OR_RETURN(const fs::path target, Target(path));
+  std::string content;
+  RETURN_IF_ERROR(write([&](std::string_view piece) {
+    content += piece;
+    return absl::OkStatus();
+  }));
+  return WriteFileAtomically(target, content);
+}
+
+}  // namespace
+
+absl::Status CheckReportPaths(const ReportPaths& paths) {
+  std::map<fs::path, std::string_view> flags;
+  for (const auto& [flag, path] : {std::pair("--json", paths.json),
+                                   {"--junit", paths.junit},
+                                   {"--html", paths.html},
+                                   {"--markdown", paths.markdown}}) {
+    if (path.empty() || path == "/dev/null") continue;
+    const absl::StatusOr<fs::path> target = CheckPath(path);
+    RETURN_IF_ERROR(Within(flag, target.status()));
+    if (const auto [first, is_new] = flags.emplace(*target, flag); !is_new) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(first->second, " and ", flag, " both name ", path));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status WriteReports(const v1::Report& report, RunSource& run, const ReportPaths& paths) {
+  absl::Status status =
+      Write(paths.json, [&](Sink sink) { return WriteJsonReport(report, run, sink); });
+  status.Update(Write(paths.junit, [&](Sink sink) { return sink(JunitReport(report)); }));
+  status.Update(Write(paths.html, [&](Sink sink) { return sink(HtmlReport(report)); }));
+  status.Update(Write(paths.markdown, [&](Sink sink) { return sink(MarkdownReport(report)); }));
+  return status;
+}
+
+}  // namespace hipvet
