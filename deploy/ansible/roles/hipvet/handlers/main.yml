@@ -1,0 +1,4 @@
+- name: Restart hipvetd
+  ansible.builtin.systemd:
+    name: hipvetd
+    state: restarted

@@ -1,0 +1,71 @@
+# shellcheck shell=bash
+# Sourced by the checks in this folder, which try the files in dist/ and deploy/ on the real thing.
+set -euo pipefail
+# shellcheck source=tools/environment.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../../tools/environment.sh"
+cd "$repository"
+version=$(sed -n 's/.*kVersion = "\(.*\)";/\1/p' common/version.h)
+
+fail() {
+  echo "FAILED: $*" >&2
+  exit 1
+}
+
+# Takes programs, and the Debian packages that have them.
+needs() {
+  local packages=$1 program
+  shift
+  for program; do command -v "$program" >/dev/null || fail "no $program: apt install $packages"; done
+}
+
+# Runs the script again with processes, mounts and a network of its own, which end with it. $work
+# is then a new folder.
+isolate() {
+  if [[ -z ${HIPVET_CHECK_FOLDER:-} ]]; then
+    ((EUID == 0)) || fail "this check needs root"
+    needs iproute2 ip
+    work=$(mktemp -d)
+    trap 'rm -rf --one-file-system "$work"' EXIT
+    chmod 755 "$work"
+    HIPVET_CHECK_FOLDER=$work unshare --net --mount --pid --ipc --uts --fork --kill-child \
+      --mount-proc "tests/deploy/${0##*/}" "$@"
+    exit
+  fi
+  work=$HIPVET_CHECK_FOLDER
+  ip link set lo up
+  mount -t tmpfs none /dev/shm
+}
+
+# Puts the tarball's programs on the PATH.
+unpack() {
+  mkdir "$work/hipvet"
+  tar --extract --strip-components=1 --directory="$work/hipvet" \
+    --file "dist/hipvet-$version-linux-x86_64.tar.gz" || fail "run ./dev package first"
+  PATH=$work/hipvet/bin:$PATH
+}
+
+# Takes a description, an exit code and a command. The command's output is left in $work/output.
+expect() {
+  local what=$1 wanted=$2 code=0
+  shift 2
+  "$@" >"$work/latest" 2>&1 || code=$?
+  mv "$work/latest" "$work/output"
+  if ((code != wanted)); then
+    tail -40 "$work/output" >&2
+    fail "$what: exit code $code, not $wanted"
+  fi
+  echo "ok: $what"
+}
+
+# The last command's output matches an extended regular expression.
+said() { grep -Eq -- "$1" "$work/output" || fail "no '$1' in: $(tail -40 "$work/output")"; }
+
+eventually() {
+  local deadline=$((SECONDS + 180))
+  until "$@"; do
+    ((SECONDS < deadline)) || return 1
+    sleep 0.3
+  done
+}
+
+listens() { [[ -n $(ss -Hltn "src $1") ]]; }
