@@ -46,7 +46,8 @@ package_field() { sed -n "s/^    \"$2\": \"\(.*\)\",\$/\1/p" "$1"; }
 copy_licences() {
   local folder=$1 records record name texts
   shift
-  mapfile -t records < <(printf '"lib/%s"\n' "$@" | grep -lF --file=- "$libraries"/conda-meta/*.json)
+  records=("$libraries"/conda-meta/*.json)
+  mapfile -t records < <(printf '"lib/%s"\n' "$@" | grep -lFf - "${records[@]}")
   records+=("$libraries"/conda-meta/{cli11,cuda-cccl_linux-64,cuda-cudart-static_linux-64}-[0-9]*.json)
   records+=("$libraries"/conda-meta/{inja,libboost-headers,nlohmann_json}-[0-9]*.json)
   mkdir -p "$folder"

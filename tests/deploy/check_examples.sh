@@ -3,8 +3,8 @@
 # shellcheck source=tests/deploy/common.sh
 source "$(dirname "$0")/common.sh"
 PATH=$(environment deploy-checks)/bin:$tools/bin:$PATH
-needs curl curl
-isolate
+needs "curl prometheus" curl promtool
+isolate "$@"
 unpack
 ci=$repository/deploy/ci
 

@@ -3,7 +3,7 @@
 # shellcheck source=tests/deploy/common.sh
 source "$(dirname "$0")/common.sh"
 needs "slurmctld slurmd slurm-client munge" slurmctld slurmd scontrol munged
-isolate
+isolate "$@"
 unpack
 export SLURM_CONF=$work/slurm.conf
 cd "$work"
@@ -22,9 +22,12 @@ start_cluster() {
   mungekey --create --keyfile "$work/munge.key"
   munged --foreground --force --key-file "$work/munge.key" --seed-file "$work/seed" &>munge.log &
   # Slurm gives its scripts neither arguments nor our environment.
-  printf '#!/bin/sh\nSLURM_CONF=%s HIPVET_SLURM_CONFIG=%s %s 2>>%s\n' "$SLURM_CONF" \
-    "$work/settings" "$work/hipvet/bin/hipvet-slurm" "$work/script.log" >script
-  printf 'code=$?\necho done >>%s\nexit $code\n' "$work/script.log" >>script
+  cat >script <<END
+#!/bin/sh
+export SLURM_CONF=$SLURM_CONF HIPVET_SLURM_CONFIG=$work/settings
+trap 'echo done >>$work/script.log' EXIT
+$work/hipvet/bin/hipvet-slurm 2>>$work/script.log
+END
   chmod +x script
   mknod gpu0 c 1 3
   mknod gpu1 c 1 5

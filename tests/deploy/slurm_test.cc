@@ -19,22 +19,23 @@ using ::testing::Not;
 using ::testing::SizeIs;
 
 // Takes its next exit code from the file `codes`.
-constexpr std::string_view kHipvet = R"(
+constexpr std::string_view kHipvet = R"sh(
 echo "$* masks=${CUDA_VISIBLE_DEVICES:-}${ROCR_VISIBLE_DEVICES:-}" >>runs
 read -r code rest <codes
 echo "$rest" >codes
 [[ $code == hang ]] && trap '' TERM && exec sleep 1000
 cat summary
-exit "$code")";
+exit "$code")sh";
 
-constexpr std::string_view kScontrol = R"(
+constexpr std::string_view kScontrol = R"sh(
 [[ -e slurm_is_down ]] && exit 1
 if [[ $1 == show ]]; then
   echo "NodeName=$3 Arch=x86_64"
-  [[ -s reason ]] && echo "   Reason=$(<reason)" exit 0 fi echo "${*:2}" >>
-                                       updates if [[$3 == State = DRAIN]];
-then echo "${4#Reason=} [root@10:00]" > reason;
-else rm reason; fi)";
+  [[ -s reason ]] && echo "   Reason=$(<reason)"
+  exit 0
+fi
+echo "${*:2}" >>updates
+if [[ $3 == State=DRAIN ]]; then echo "${4#Reason=} [root@10:00]" >reason; else rm reason; fi)sh";
 
 class SlurmScript : public testing::Test {
  protected:
@@ -125,7 +126,7 @@ TEST_F(SlurmScript, ResumesItsOwnDrainOnlyWhenToldAndAfterAWholePass) {
   EXPECT_THAT(Lines("updates"), SizeIs(1));
   Configure("RESUME=yes");
   HealthCheck("0");
-  EXPECT_EQ(Lines("updates").back(), "NodeName=gpu7 State=RESUME");
+  EXPECT_THAT(Lines("updates"), ElementsAre(HasSubstr("DRAIN"), "NodeName=gpu7 State=RESUME"));
 }
 
 TEST_F(SlurmScript, NeverTouchesAnothersDrain) {

@@ -8,4 +8,3 @@ dependencies:
   - kubernetes-client=1.34.3
   - kubernetes-helm=4.2.0
   - kubernetes-server=1.34.3
-  - prometheus=2.34.0
