@@ -121,8 +121,10 @@ TEST_F(AmdHost, AMaskExplainsOnlyWhatItHides) {
                                           "it is masked by ROCR_VISIBLE_DEVICES=0,1"));
   EXPECT_THAT(Lines(With(2, 1, 3)), ElementsAre(StartsWith("conformant gpu_hidden"),
                                                 StartsWith("inconclusive gpu_count")));
-  setenv("ROCR_VISIBLE_DEVICES", "0,1,2", 1);
-  EXPECT_THAT(Lines(With(2)), ElementsAre(StartsWith("inconclusive gpu_hidden")));
+  for (const char* mask : {"0,1,2", "0", ""}) {
+    setenv("ROCR_VISIBLE_DEVICES", mask, 1);
+    EXPECT_THAT(Lines(With(2)), ElementsAre(StartsWith("inconclusive gpu_hidden"))) << mask;
+  }
 }
 
 TEST_F(AmdHost, AContainerMayHaveOnlySomeGpus) {
@@ -248,6 +250,13 @@ TEST_F(NvidiaHost, AGpuThatFellOffIsMissingUnlessItWasWithheld) {
   EXPECT_THAT(Lines(With(1)), ElementsAre(StartsWith("nonconformant gpu_missing")));
   fake_.Remove("proc/driver/nvidia/gpus/0000:95:00.0");
   EXPECT_THAT(Lines(With(1)), ElementsAre(StartsWith("conformant gpu_hidden")));
+}
+
+TEST_F(NvidiaHost, ItsPassDoesNotCoverAnAmdAccelerator) {
+  fake_.Add({"0000:04:00.0", "0x10de", "0x102d", "0x030200"});  // Too old for the driver.
+  EXPECT_THAT(Lines(With(2)), IsEmpty());
+  fake_.AddMi300(4);
+  EXPECT_THAT(Lines(With(2)), ElementsAre(StartsWith("inconclusive other_vendor")));
 }
 
 TEST_F(NvidiaHost, MigHidesOtherGpus) {

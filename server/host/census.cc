@@ -12,11 +12,11 @@
 namespace hipvet::host {
 namespace {
 
-// Whether the masks name as many devices as the runtime shows. If they name more, some are lost
-// or the masks are wrong.
+// Whether the masks name as many devices as the runtime shows. Otherwise some are lost, or
+// the masks are wrong.
 bool MasksAddUp(const std::vector<std::string_view>& masks, int devices) {
   return std::ranges::any_of(
-      masks, [&](std::string_view mask) { return std::ranges::count(mask, ',') + 1 <= devices; });
+      masks, [&](std::string_view mask) { return !mask.ends_with('=') && std::ranges::count(mask, ',') + 1 == devices; });
 }
 
 v1::Finding ExplainAbsence(const v1::HostFacts& facts, const v1::Runtime& runtime,
@@ -45,7 +45,7 @@ v1::Finding ExplainAbsence(const v1::HostFacts& facts, const v1::Runtime& runtim
     return MasksAddUp(masks, runtime.devices_size())
                ? hidden(v1::VERDICT_CONFORMANT, absl::StrCat("it is masked by ", names))
                : hidden(v1::VERDICT_INCONCLUSIVE,
-                        absl::StrCat("the runtime shows fewer devices than ", names, " names"));
+                        absl::StrCat("the runtime does not show the devices that ", names, " names"));
   }
   if (std::ranges::any_of(facts.adapters(), [](const v1::Adapter& other) {
         return other.gpu().partition() == "MIG";
@@ -128,6 +128,15 @@ std::vector<v1::Finding> FindAbsentGpus(const v1::HostFacts& facts, const v1::Ru
   }
   // A sandbox may give the runtime other addresses than the bus has. Then only the count tells.
   if (findings.size() <= off_the_bus.size()) findings.clear();
+  // With both vendors' GPUs, a broken runtime must not be passed over for the other one.
+  for (const v1::Adapter& adapter : facts.adapters()) {
+    if (adapter.gpu().vendor() == runtime.platform() || !IsExpected(adapter)) continue;
+    findings.push_back(MakeFinding(
+        "other_vendor", v1::VERDICT_INCONCLUSIVE,
+        absl::StrCat("GPU ", AddressOf(adapter), " is not tested: it is another vendor's than the "
+                     "runtime that started; say which to test with --runtime amd or nvidia"),
+        AddressOf(adapter)));
+  }
   return findings;
 }
 

@@ -65,7 +65,11 @@ void ReadLink(const Path& device, v1::Adapter& adapter) {
 bool IsIntegratedOrAncient(const Path& root, const std::string& address,
                            const std::vector<std::string>& bus) {
   const Path device = PciDevice(root, address);
-  if (ReadNumber(device / "vendor") != kAmdGraphics) return false;
+  // Maxwell, the oldest that CUDA 12 supports.
+  constexpr uint64_t kFirstNvidiaDevice = 0x1340;
+  if (ReadNumber(device / "vendor") == kNvidia) {
+    return ReadNumber(device / "device") < kFirstNvidiaDevice;
+  }
   // Lower numbers are processors' graphics and old chips, such as the ES1000 of server boards.
   constexpr uint64_t kFirstDiscreteDevice = 0x6600;
   if (ReadNumber(device / "device") < kFirstDiscreteDevice) return true;
