@@ -193,7 +193,7 @@ TEST_F(AmdHost, GarbageInAnyFileGivesValidFacts) {
     if (entry.is_regular_file()) files.push_back(entry.path().lexically_relative(fake_.root()));
   }
   std::ranges::sort(files);
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): repeatable on purpose.
   for (int round = 0; round < 300; ++round) {
     const std::string& file = files[random() % files.size()];
     const std::string sound = ReadText(fake_.root() / file);

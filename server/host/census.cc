@@ -15,8 +15,9 @@ namespace {
 // Whether the masks name as many devices as the runtime shows. Otherwise some are lost, or
 // the masks are wrong.
 bool MasksAddUp(const std::vector<std::string_view>& masks, int devices) {
-  return std::ranges::any_of(
-      masks, [&](std::string_view mask) { return !mask.ends_with('=') && std::ranges::count(mask, ',') + 1 == devices; });
+  return std::ranges::any_of(masks, [&](std::string_view mask) {
+    return !mask.ends_with('=') && std::ranges::count(mask, ',') + 1 == devices;
+  });
 }
 
 v1::Finding ExplainAbsence(const v1::HostFacts& facts, const v1::Runtime& runtime,
@@ -44,8 +45,9 @@ v1::Finding ExplainAbsence(const v1::HostFacts& facts, const v1::Runtime& runtim
     const std::string names = absl::StrJoin(masks, " ");
     return MasksAddUp(masks, runtime.devices_size())
                ? hidden(v1::VERDICT_CONFORMANT, absl::StrCat("it is masked by ", names))
-               : hidden(v1::VERDICT_INCONCLUSIVE,
-                        absl::StrCat("the runtime does not show the devices that ", names, " names"));
+               : hidden(
+                     v1::VERDICT_INCONCLUSIVE,
+                     absl::StrCat("the runtime does not show the devices that ", names, " names"));
   }
   if (std::ranges::any_of(facts.adapters(), [](const v1::Adapter& other) {
         return other.gpu().partition() == "MIG";
@@ -133,7 +135,8 @@ std::vector<v1::Finding> FindAbsentGpus(const v1::HostFacts& facts, const v1::Ru
     if (adapter.gpu().vendor() == runtime.platform() || !IsExpected(adapter)) continue;
     findings.push_back(MakeFinding(
         "other_vendor", v1::VERDICT_INCONCLUSIVE,
-        absl::StrCat("GPU ", AddressOf(adapter), " is not tested: it is another vendor's than the "
+        absl::StrCat("GPU ", AddressOf(adapter),
+                     " is not tested: it is another vendor's than the "
                      "runtime that started; say which to test with --runtime amd or nvidia"),
         AddressOf(adapter)));
   }

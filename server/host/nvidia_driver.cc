@@ -159,7 +159,8 @@ class NvidiaDriver : public Driver {
   // libnvidia-ml.so.1 is a link to libnvidia-ml.so.580.65.06.
   std::string LibraryVersion() const {
     link_map* loaded = nullptr;
-    if (library_ == nullptr || dlinfo(library_, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) != 0) return "";
+    if (library_ == nullptr || dlinfo(library_, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) != 0)
+      return "";
     const std::string target = LinkName(loaded->l_name);
     std::string_view version = target;
     return absl::ConsumePrefix(&version, "libnvidia-ml.so.") ? std::string(version) : "";

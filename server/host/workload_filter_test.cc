@@ -80,7 +80,7 @@ TEST_F(InContainer, OurOwnComingsAndGoingsAreNeverAWorkload) {
     int born, listed, died, dropped;
     Holder holder;
   };
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): repeatable on purpose.
   const auto up_to = [&](int ticks) { return static_cast<int>(random() % (ticks + 1)); };
   std::deque<Life> lives;
   for (int tick = 0; tick < 20'000; ++tick) {
