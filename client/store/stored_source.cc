@@ -1,0 +1,66 @@
+#include "client/store/stored_source.h"
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "common/status_macros.h"
+
+namespace hipvet {
+namespace {
+
+void AddFinding(v1::HostRecord& record, std::string_view kind, v1::Verdict verdict,
+                std::string_view message) {
+  v1::Finding& finding = *record.add_findings();
+  finding.set_kind(kind);
+  finding.set_verdict(verdict);
+  finding.set_message(message);
+}
+
+class StoredSource final : public RunSource {
+ public:
+  explicit StoredSource(std::unique_ptr<RunFile> file)
+      : file_(std::move(file)), positions_(file_->DistinctHosts()) {
+    for (size_t position = 0; const v1::StoredHost& host : file_->hosts()) {
+      if (names_.size() < positions_.size() && positions_[names_.size()] == position) {
+        names_.push_back(host.name());
+      } else {
+        other_names_[host.identity()].push_back(host.name());
+      }
+      ++position;
+    }
+  }
+
+  const v1::Run& run() const override { return file_->run(); }
+  const std::vector<v1::RunPlan>& plans() const override { return file_->plans(); }
+  const std::vector<std::string>& hosts() const override { return names_; }
+
+  absl::Status ReadHost(size_t index, v1::HostRecord& record) override {
+    RETURN_IF_ERROR(file_->Load(positions_[index], record));
+    const v1::StoredHost& host = file_->hosts()[positions_[index]];
+    if (host.verdict() == v1::VERDICT_UNSPECIFIED) {
+      AddFinding(record, "unfinished", v1::VERDICT_INCONCLUSIVE,
+                 absl::StrCat("its results have not been collected: run `hipvet attach ",
+                              run().id(), "`"));
+    }
+    if (const auto others = other_names_.find(host.identity()); others != other_names_.end()) {
+      AddFinding(record, "other_names", v1::VERDICT_CONFORMANT,
+                 absl::StrCat("counted once, although the inventory also has it as ",
+                              absl::StrJoin(others->second, ", ")));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  std::unique_ptr<RunFile> file_;
+  std::vector<size_t> positions_;
+  std::vector<std::string> names_;
+  absl::flat_hash_map<std::string, std::vector<std::string>> other_names_;  // By identity.
+};
+
+}  // namespace
+
+std::unique_ptr<RunSource> AsSource(std::unique_ptr<RunFile> file) {
+  return std::make_unique<StoredSource>(std::move(file));
+}
+
+}  // namespace hipvet

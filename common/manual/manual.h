@@ -1,0 +1,20 @@
+#ifndef HIPVET_COMMON_MANUAL_MANUAL_H_
+#define HIPVET_COMMON_MANUAL_MANUAL_H_
+
+#include <string>
+
+namespace CLI {  // NOLINT(readability-identifier-naming)
+class App;
+}  // namespace CLI
+
+namespace hipvet {
+
+// A manual page in roff, made from the definitions that `app` parses with.
+std::string ManualPage(const CLI::App& app, int section);
+
+// Adds a hidden `--manual`, which prints that page as `--help` prints the help.
+void AddManualFlag(CLI::App& app, int section);
+
+}  // namespace hipvet
+
+#endif  // HIPVET_COMMON_MANUAL_MANUAL_H_
