@@ -128,6 +128,18 @@ void JudgedHost::AddFinding(std::string_view kind, std::string_view message) {
   finding.set_verdict(v1::VERDICT_INCONCLUSIVE);
 }
 
+// The count alone would let one outcome that came twice stand in for another.
+std::string JudgedHost::FirstMissing() const {
+  for (const int id : plan_.ids) {
+    if (anywhere_[id].empty()) return std::string(cases_[id].name());
+    for (int slot = 1; slot < slots() && outcomes(kWholeHost, id).empty(); ++slot) {
+      if (outcomes(slot, id).empty())
+        return absl::StrCat(cases_[id].name(), " on GPU ", GpuName(slot));
+    }
+  }
+  return "";
+}
+
 // A pass is earned, whatever the daemon or the store left out. One explanation is enough.
 void JudgedHost::CheckComplete() {
   if (std::ranges::any_of(findings_, [](const v1::Finding& finding) {
@@ -147,10 +159,8 @@ void JudgedHost::CheckComplete() {
   } else if (Total(counts_) < planned) {
     AddFinding("incomplete",
                absl::StrCat("it gave ", Total(counts_), " of ", planned, " outcomes"));
-  } else if (const auto missing =
-                 std::ranges::find_if(plan_.ids, [&](int id) { return anywhere_[id].empty(); });
-             missing != plan_.ids.end()) {
-    AddFinding("incomplete", absl::StrCat("it gave no outcome for ", cases_[*missing].name()));
+  } else if (const std::string missing = FirstMissing(); !missing.empty()) {
+    AddFinding("incomplete", "it gave no outcome for " + missing);
   } else if (!spec_.allow_simulated() &&
              (runtime.platform() == v1::PLATFORM_SIMULATED || !runtime.injected_fault().empty())) {
     AddFinding("simulated",

@@ -90,6 +90,7 @@ class JudgedHost {
   void AddSlot(const v1::Device& device);
   void LayOutResults();
   void AddFinding(std::string_view kind, std::string_view message);
+  std::string FirstMissing() const;
   void CheckComplete();
   void Judge();
 

@@ -8,13 +8,15 @@
 namespace hipvet {
 namespace {
 
-// Among millions of healthy readings some lie five deviations out, and timings have longer tails
-// than that. So a straggler must be beyond this many, and worse by a margin that matters.
-constexpr double kDeviations = 7;
+// A straggler must be beyond the noise, and worse by a margin that matters.
 constexpr double kMinOutlierPercent = 20;
 constexpr double kMinSlowdownPercent = 10;
 // Fewer readings do not show what is normal.
 constexpr size_t kMinPeers = 5;
+
+// How many deviations out the noise ends. Timings have long tails, so the more readings there are,
+// the further out a healthy one may lie: 5 for a host, and 10 for 10,000 GPUs.
+double Deviations(const Sample& sample) { return 4 + 1.5 * std::log10(sample.count()); }
 
 double PercentApart(double value, double reference) {
   return 100 * std::abs(value - reference) / reference;
@@ -180,7 +182,7 @@ void Measurements::FindOutliers(const std::vector<std::string>& hosts, Metric& m
     if (value > 0 && median > 0) losses.push_back(metric.Loss(value, median));
   }
   if (losses.size() < kMinPeers) return;
-  const double limit = kDeviations * Noise(losses);
+  const double limit = Deviations(metric.now) * UpperNoise(losses);
   for (const Candidate& candidate : metric.worst) {
     if (metric.Loss(candidate.value, median) > limit &&
         PercentApart(candidate.value, median) > kMinOutlierPercent &&
@@ -195,7 +197,7 @@ void Measurements::FindSlowdowns(const std::vector<std::string>& hosts,
                                  std::vector<Standing>& standings, Metric& metric) const {
   // Runs differ by more than the samples within one do, and only the fleet shows by how much.
   const std::vector<double>& losses = metric.losses.values();
-  const double limit = losses.size() < kMinPeers ? 0 : kDeviations * Noise(losses);
+  const double limit = losses.size() < kMinPeers ? 0 : Deviations(metric.losses) * Noise(losses);
   // A shift of the whole fleet can be certain though it is within each GPU's noise.
   const double shift = Median(losses);
   const bool higher_is_better = metric.message.better() == v1::Observation::BETTER_HIGHER;

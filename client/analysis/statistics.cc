@@ -58,6 +58,15 @@ double Noise(const std::vector<double>& values) {
   return kToNormal * *quartile;
 }
 
+double UpperNoise(std::vector<double> values) {
+  constexpr double kNormalQuartile = 0.6745;
+  const double noise = Noise(values);
+  std::ranges::sort(values);
+  // Beyond twice the noise it is no tail, but a part of the fleet that is slow.
+  return std::clamp((Quantile(values, 0.75) - Quantile(values, 0.5)) / kNormalQuartile, noise,
+                    2 * noise);
+}
+
 double ChanceOfAtLeast(int hits, int drawn, int marked, int total) {
   double chance = 0;
   for (int k = std::max(hits, drawn + marked - total); k <= std::min(drawn, marked); ++k) {

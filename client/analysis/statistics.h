@@ -34,6 +34,9 @@ double Median(std::vector<double> values);
 // pairs (Rousseeuw and Croux's Qn). It holds up even where half of a fleet has moved.
 double Noise(const std::vector<double>& values);
 
+// The same for the values above the median. Timings stray further to their slow side.
+double UpperNoise(std::vector<double> values);
+
 // Fisher's exact test, one-sided: the chance that at least `hits` of `drawn` hosts, taken at random
 // from `total`, are among `marked` ones.
 double ChanceOfAtLeast(int hits, int drawn, int marked, int total);

@@ -79,6 +79,7 @@ std::vector<Line> MeaningfulLines(std::string_view text) {
 }
 
 absl::Status ReadHostList(const std::vector<Line>& lines, Listing& listing) {
+  if (lines[0].text == "No resources found") return absl::OkStatus();  // So says kubectl.
   const std::vector<std::string_view> first = Words(lines[0].text);
   if (first[0] == "NAME" || IsNodeRow(first)) return ReadNodeTable(lines, listing);
   for (const Line& line : lines) {

@@ -2,6 +2,8 @@
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "client/analysis/grouping.h"
 #include "client/report/outline.h"
 #include "client/report/safe_text.h"
 
@@ -57,11 +59,16 @@ Item ChangeItem(const v1::Change& change, const Limits& limits) {
         absl::StrCat(fact.fact(), " ", Transition(fact),
                      on_all ? "" : absl::StrCat(" (on ", Number(fact.host_count()), ")")));
   }
-  item.Add("beside", Listed(beside, 2 * limits.list_width));
+  item.Add("changed", Listed(beside, 2 * limits.list_width));
   return item;
 }
 
-// One item for each measurement that has stragglers, with the worst first.
+struct Alike {
+  std::vector<const v1::Measurement*> measurements;
+  std::vector<std::string_view> hosts;
+};
+
+// The measurements that have stragglers, with the worst first.
 Section StragglersSection(const v1::Report& report, std::string title, std::string_view tag,
                           std::string_view reference,
                           const Stragglers& (v1::Measurement::*list)() const,
@@ -72,17 +79,30 @@ Section StragglersSection(const v1::Report& report, std::string title, std::stri
   }
   std::ranges::stable_sort(found, {}, [&](auto* m) { return -(m->*list)()[0].percent(); });
   Section section{std::move(title)};
+  // One slow GPU shows in every case of a scenario, which is one piece of news.
+  Groups<Alike> groups;
   for (const v1::Measurement* measurement : found) {
+    std::vector<std::string_view> hosts;
+    for (const auto& straggler : (measurement->*list)()) hosts.emplace_back(straggler.host());
+    std::ranges::sort(hosts);
+    Alike& group = groups[absl::StrCat(ScenarioOf(measurement->case_name()), " ",
+                                       measurement->name(), " ", absl::StrJoin(hosts, " "))];
+    group.measurements.push_back(measurement);
+    group.hosts = std::move(hosts);
+  }
+  for (const Alike* group :
+       groups.Sorted([&](const Alike& g) { return -(g.measurements[0]->*list)()[0].percent(); })) {
     if (!section.Admit(limits)) continue;
+    const v1::Measurement* measurement = group->measurements[0];
     const Stragglers& stragglers = (measurement->*list)();
-    Strings hosts;
-    for (const auto& straggler : stragglers) *hosts.Add() = straggler.host();
-    Item& item =
-        section.items.emplace_back(Tone::kWarning, tag,
-                                   absl::StrCat(measurement->case_name(), " ", measurement->name(),
-                                                " on ", HostsPhrase(hosts, limits.list_width)),
-                                   limits);
-    for (const auto& straggler : stragglers) item.hosts.emplace_back(straggler.host());
+    const size_t others = group->measurements.size() - 1;
+    Item& item = section.items.emplace_back(
+        Tone::kWarning, tag,
+        absl::StrCat(measurement->case_name(), " ", measurement->name(),
+                     others > 0 ? absl::StrCat(" (and ", Counted(others, "more case"), ")") : "",
+                     Where(report, {group->hosts.begin(), group->hosts.end()}, limits)),
+        limits);
+    item.hosts = group->hosts;
     const auto& worst = stragglers[0];
     item.Add(stragglers.size() > 1 ? "worst" : "",
              absl::StrCat(worst.host(), worst.gpu().empty() ? "" : " GPU ", worst.gpu(), ": ",
@@ -133,9 +153,7 @@ Section FactChangesSection(const v1::Report& report, const Limits& limits) {
     if (!section.Admit(limits)) continue;
     section.items
         .emplace_back(Tone::kPlain, change.fact(),
-                      absl::StrCat(Transition(change), " on ",
-                                   HostsPhrase(change.hosts(), limits.list_width)),
-                      limits)
+                      Transition(change) + Where(report, change.hosts(), limits), limits)
         .hosts.assign(change.hosts().begin(), change.hosts().end());
   }
   return section;

@@ -1,5 +1,6 @@
 #include "client/report/files.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -12,6 +13,7 @@
 #include "client/report/json_writer.h"
 #include "client/report/junit.h"
 #include "client/report/markdown.h"
+#include "common/files/descriptor.h"
 #include "common/files/files.h"
 #include "common/status_macros.h"
 #include "common/text/text_file.h"
@@ -60,27 +62,22 @@ absl::StatusOr<fs::path> CheckPath(const std::string& path) {
   return target;
 }
 
+absl::Status WriteTo(int file, Writer write) {
+  return write([&](std::string_view piece) { return WriteAll(file, piece); });
+}
+
 absl::Status WriteStream(const std::string& path, Writer write) {
-  FILE* file = path == "-" ? stdout : std::fopen(path.c_str(), "ae");
-  if (file == nullptr) return CannotWrite(path, errno);
-  absl::Status status = write([&](std::string_view piece) {
-    const bool written = std::fwrite(piece.data(), 1, piece.size(), file) == piece.size();
-    return written && std::fflush(file) == 0 ? absl::OkStatus() : CannotWrite(path, errno);
-  });
-  if (file != stdout) std::fclose(file);
-  return status;
+  std::fflush(stdout);
+  const Descriptor file(path == "-" ? dup(STDOUT_FILENO)
+                                    : open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  return file.valid() ? Within(path, WriteTo(file.get(), write)) : CannotWrite(path, errno);
 }
 
 absl::Status Write(const std::string& path, Writer write) {
   if (path.empty()) return absl::OkStatus();
   if (IsStream(path)) return WriteStream(path, write);
   ASSIGN_OR_RETURN(const fs::path target, Target(path));
-  std::string content;
-  RETURN_IF_ERROR(write([&](std::string_view piece) {
-    content += piece;
-    return absl::OkStatus();
-  }));
-  return WriteFileAtomically(target, content);
+  return WriteFileAtomically(target, [&](int file) { return WriteTo(file, write); });
 }
 
 }  // namespace

@@ -31,6 +31,7 @@ void AddSquares(const v1::Report& report, Element parent) {
 struct Row {
   const v1::HostSummary* first = nullptr;
   std::vector<std::string_view> hosts;
+  bool reasons_vary = false;
 };
 
 void AddCell(v1::Outcome outcome, Element row) {
@@ -48,7 +49,8 @@ void AddRow(const Row& row, Element body) {
   const v1::HostSummary& host = *row.first;
   Element line = body.Add("tr", ClassOf(HostTone(host))).Filterable(row.hosts);
   Element hosts = line.Add("th", "hosts");
-  hosts.Add("span", "code").Text(HostList(row.hosts, kHostsWidth));
+  hosts.Add("span", "code")
+      .Text(HostList(row.hosts, host.reason().empty() ? kHostsWidth : 4 * kHostsWidth));
   hosts.Add("small").Text(absl::StrCat(
       row.hosts.size() > 1 ? Counted(row.hosts.size(), "host") + ", " : "", Name(host.verdict()),
       host.waived() > 0 ? " with waivers" : "", host.simulated() ? ", simulated" : ""));
@@ -56,7 +58,9 @@ void AddRow(const Row& row, Element body) {
 
   Element about = line.Add("td");
   if (!host.reason().empty())
-    about.Add("div").Text(std::string_view(host.reason()).substr(0, kReasonWidth));
+    about.Add("div")
+        .Text(row.reasons_vary ? "such as " : "")
+        .Text(std::string_view(host.reason()).substr(0, kReasonWidth));
   std::vector<std::string> facts;
   if (host.gpus() > 0) facts.push_back(absl::StrCat(host.gpus(), " × ", host.model()));
   for (const auto& [name, value] : {std::pair("driver ", host.driver()),
@@ -85,6 +89,7 @@ void AddHostMap(const v1::Report& report, Element parent) {
         "\n")];
     if (row.first == nullptr) row.first = &host;
     row.hosts.emplace_back(host.name());
+    row.reasons_vary = row.reasons_vary || host.reason() != row.first->reason();
   }
 
   Element table = parent.Add("div", "scroll").Add("table");

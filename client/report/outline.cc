@@ -16,12 +16,6 @@ std::string Clipped(std::string_view text, size_t width) {
   return SafeText(text.substr(0, width)) + "...";
 }
 
-// Naming the hosts says nothing if they are all there are.
-std::string Where(const v1::Report& report, const Strings& hosts, const Limits& limits) {
-  if (hosts.size() < report.hosts_size()) return " on " + HostsPhrase(hosts, limits.list_width);
-  return hosts.size() == 1 ? "" : absl::StrCat(" on all ", Counted(hosts.size(), "host"));
-}
-
 Section FailuresSection(const v1::Report& report, bool only_regressed, const Limits& limits) {
   Section section{only_regressed ? "Evidence" : "Failures"};
   for (const v1::FailureGroup& group : report.failures()) {
@@ -102,7 +96,8 @@ Section WaiversSection(const v1::Report& report, const Limits& limits) {
   return section;
 }
 
-Item DriftItem(const v1::Fact& fact, std::string_view of_model, const Limits& limits) {
+Item DriftItem(const v1::Report& report, const v1::Fact& fact, std::string_view of_model,
+               const Limits& limits) {
   Item item(Tone::kWarning, fact.name(),
             absl::StrCat("drift: ", fact.values_size(), " versions", of_model), limits);
   for (const v1::Fact::Value& value : fact.values()) {
@@ -110,8 +105,7 @@ Item DriftItem(const v1::Fact& fact, std::string_view of_model, const Limits& li
       item.Add("", absl::StrCat("and ", fact.values_size() - limits.items, " more"));
       break;
     }
-    item.Add("",
-             absl::StrCat(value.value(), " on ", HostsPhrase(value.hosts(), limits.list_width)));
+    item.Add("", value.value() + Where(report, value.hosts(), limits));
   }
   return item;
 }
@@ -137,7 +131,7 @@ Section FleetSection(const v1::Report& report, const Limits& limits) {
       section.items.emplace_back(Tone::kPlain, fact.name(), fact.values(0).value() + of_model,
                                  limits);
     } else {
-      section.items.push_back(DriftItem(fact, of_model, limits));
+      section.items.push_back(DriftItem(report, fact, of_model, limits));
     }
   }
   return section;
@@ -153,6 +147,17 @@ std::vector<Section> WithoutEmpty(std::vector<Section> sections) {
 Tone ToneOf(v1::Verdict verdict) {
   if (verdict == v1::VERDICT_CONFORMANT) return Tone::kGood;
   return verdict == v1::VERDICT_NONCONFORMANT ? Tone::kBad : Tone::kWarning;
+}
+
+std::string Where(const v1::Report& report, const Strings& hosts, const Limits& limits) {
+  constexpr int kFew = 10;
+  if (hosts.size() == report.hosts_size()) {
+    return hosts.size() == 1 ? "" : absl::StrCat(" on all ", Counted(hosts.size(), "host"));
+  }
+  if (hosts.size() > std::max(kFew, report.hosts_size() / 2) && limits.items != kEverything.items) {
+    return absl::StrCat(" on ", Number(hosts.size()), " of ", Counted(report.hosts_size(), "host"));
+  }
+  return " on " + HostsPhrase(hosts, limits.list_width);
 }
 
 Item::Item(Tone tone, std::string_view tag, std::string_view title, const Limits& limits)

@@ -70,6 +70,9 @@ struct Headline {
   std::string run;                    // Its id, seed, time and counts.
 };
 
+// " on 2 hosts: gpu[1-2]". It only counts them where they are most of the fleet.
+std::string Where(const v1::Report& report, const Strings& hosts, const Limits& limits);
+
 Headline HeadlineOf(const v1::Report& report, const Limits& limits);
 Headline DiffHeadlineOf(const v1::Report& report, const Limits& limits);
 

@@ -40,7 +40,8 @@ std::string ItemLines(const Section& section, bool color) {
   for (const Item& item : section.items) {
     if (!item.command.empty() && !text.empty()) text += '\n';
     absl::StrAppend(&text, "  ", Painted(item.tag, item.tone, color && item.tone != Tone::kPlain),
-                    Padding(item.tag, width), item.title, "\n", DetailLines(item, width + 4));
+                    Padding(item.tag, width), item.title, "\n",
+                    DetailLines(item, item.command.empty() ? width + 4 : 4));
   }
   return text;
 }

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "absl/strings/str_cat.h"
@@ -53,6 +54,8 @@ std::string SummaryText(const v1::Report& report, const TerminalStyle& style) {
         Tone::kPlain, "measured",
         Counted(report.measurements_size(), "figure") + "; --verbose shows all", limits);
   }
+  // What matters most goes next to the verdict.
+  std::ranges::reverse(sections);
   return Render(sections, HeadlineOf(report, limits), style.color);
 }
 
