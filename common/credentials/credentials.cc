@@ -1,6 +1,7 @@
 #include "common/credentials/credentials.h"
 
 #include <grpc/credentials.h>
+#include <grpc/grpc_security.h>
 #include <grpcpp/security/credentials.h>
 #include <grpcpp/security/server_credentials.h>
 
@@ -35,13 +36,17 @@ class ReloadingCredentials final : public HostCredentials {
     return absl::OkStatus();
   }
 
-  std::shared_ptr<grpc::ServerCredentials> ForServer() override {
+  std::shared_ptr<grpc::ServerCredentials> ForServer(Doorkeeper doorkeeper) override {
     struct Wrapper : grpc::ServerCredentials {
       explicit Wrapper(grpc_server_credentials* wrapped) : ServerCredentials(wrapped) {}
     };
-    return std::make_shared<Wrapper>(grpc_ssl_server_credentials_create_with_options(
+    doorkeeper_ = std::move(doorkeeper);
+    grpc_server_credentials* credentials = grpc_ssl_server_credentials_create_with_options(
         grpc_ssl_server_credentials_create_options_using_config_fetcher(
-            GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY, &Fetch, this)));
+            GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY, &Fetch, this));
+    grpc_server_credentials_set_auth_metadata_processor(credentials,
+                                                        {.process = &Admit, .state = this});
+    return std::make_shared<Wrapper>(credentials);
   }
 
   absl::Time Expiry() override {
@@ -58,6 +63,19 @@ class ReloadingCredentials final : public HostCredentials {
     last_status_ = status;
   }
 
+  static void Admit(void* state, grpc_auth_context* tls, const grpc_metadata*, size_t,
+                    grpc_process_auth_metadata_done_cb done, void* call) {
+    grpc_auth_property_iterator properties =
+        grpc_auth_context_find_properties_by_name(tls, GRPC_X509_PEM_CERT_PROPERTY_NAME);
+    const grpc_auth_property* pem = grpc_auth_property_iterator_next(&properties);
+    const absl::Status status = pem == nullptr
+                                    ? absl::UnauthenticatedError("no certificate")
+                                    : static_cast<ReloadingCredentials*>(state)->doorkeeper_(
+                                          {pem->value, pem->value_length});
+    done(call, nullptr, 0, nullptr, 0, static_cast<grpc_status_code>(status.code()),
+         std::string(status.message()).c_str());
+  }
+
   static grpc_ssl_certificate_config_reload_status Fetch(
       void* user_data, grpc_ssl_server_certificate_config** config) {
     auto& self = *static_cast<ReloadingCredentials*>(user_data);
@@ -72,6 +90,7 @@ class ReloadingCredentials final : public HostCredentials {
 
   const std::filesystem::path tls_dir_;
   const ReloadListener listener_;
+  Doorkeeper doorkeeper_;
   std::mutex mutex_;
   TlsFiles files_;
   absl::Time expiry_;

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
@@ -31,8 +32,11 @@ class HostCredentials {
                                                                ReloadListener listener);
   virtual ~HostCredentials() = default;
 
+  // Is given a client's certificate, which TLS has verified, before each of its calls.
+  using Doorkeeper = std::function<absl::Status(std::string_view certificate)>;
+
   // For one listening port of a server, which this object must outlive.
-  virtual std::shared_ptr<grpc::ServerCredentials> ForServer() = 0;
+  virtual std::shared_ptr<grpc::ServerCredentials> ForServer(Doorkeeper doorkeeper) = 0;
 
   // When the certificate that a new connection would get expires.
   virtual absl::Time Expiry() = 0;

@@ -7,6 +7,8 @@
 #include "absl/strings/str_cat.h"
 #include "common/catalog.h"
 #include "common/installation.h"
+#include "common/manual/manual.h"
+#include "common/text/text_file.h"
 #include "common/version.h"
 
 namespace hipvet::daemon {
@@ -23,6 +25,14 @@ struct Flags {
   uint32_t simulated_wave_size = 64;
   uint32_t history_days = 90;
   uint32_t history_mib = 256;
+};
+
+class ConfigFile : public CLI::ConfigTOML {
+ public:
+  std::vector<CLI::ConfigItem> from_config(std::istream& file) const override {
+    std::istringstream text(DecodeText({std::istreambuf_iterator<char>(file), {}}));
+    return CLI::ConfigTOML::from_config(text);
+  }
 };
 
 const std::map<std::string, v1::Platform>& Platforms() {
@@ -55,7 +65,8 @@ std::string CheckFault(const std::string& name) {
 void AddServingFlags(CLI::App& app, Flags& flags, Settings& settings) {
   app.option_defaults()->group("Serving");
   app.add_option("--listen", flags.listen, "HOST:PORT, unix:PATH, or one of each")
-      ->type_name("ADDRESS");
+      ->type_name("ADDRESS")
+      ->default_str(flags.listen[0]);
   app.add_option("--tls-dir", settings.tls_dir, "The folder of ca.crt, tls.crt and tls.key")
       ->type_name("DIR");
   app.add_option("--allow-operator", settings.operators,
@@ -174,6 +185,8 @@ std::variant<Settings, int> ParseFlags(int argc, const char* const* argv) {
   app.set_version_flag("--version", absl::StrCat("hipvetd ", kVersion));
   app.set_config("--config", "", "A TOML file of these options. Flags override it")
       ->type_name("FILE");
+  AddManualFlag(app, 8);
+  app.config_formatter(std::make_shared<ConfigFile>());
   app.allow_config_extras(CLI::config_extras_mode::error);
   app.option_defaults()->always_capture_default();
   Flags flags;

@@ -13,6 +13,7 @@
 #include "server/daemon/api/metrics.h"
 #include "server/daemon/api/server.h"
 #include "server/daemon/flags.h"
+#include "server/daemon/idle_memory.h"
 #include "server/daemon/log.h"
 #include "server/daemon/process/file_lock.h"
 
@@ -67,6 +68,14 @@ absl::StatusOr<std::unique_ptr<HostCredentials>> LoadCredentials(const Settings&
   return credentials;
 }
 
+int AwaitSignal(const sigset_t& signals, Jobs& jobs) {
+  constexpr timespec kIdleCheck{.tv_sec = 3};
+  for (IdleMemory memory;;) {
+    if (const int signal = sigtimedwait(&signals, nullptr, &kIdleCheck); signal > 0) return signal;
+    if (jobs.load().running == 0) memory.Release();
+  }
+}
+
 absl::Status Serve(const Settings& settings) {
   const ServiceManager manager;
   const sigset_t stop_signals = SetUpSignals();
@@ -102,9 +111,7 @@ absl::Status Serve(const Settings& settings) {
        {"metrics_port", metrics ? metrics->port() : 0}});
   manager.Notify("READY=1\nSTATUS=Listening on " + addresses);
 
-  int signal = 0;
-  sigwait(&stop_signals, &signal);
-  Log(Level::kInfo, "stopping", {{"signal", signal}});
+  Log(Level::kInfo, "stopping", {{"signal", AwaitSignal(stop_signals, jobs)}});
   manager.Notify("STOPPING=1");
   describer.Shutdown();
   jobs.Shutdown();

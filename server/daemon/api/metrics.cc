@@ -10,7 +10,6 @@
 #include <map>
 #include <mutex>
 #include <ranges>
-#include <set>
 
 #include "absl/strings/str_cat.h"
 #include "common/selector.h"
@@ -31,41 +30,45 @@ constexpr size_t kMaxGpus = 256;
 // What one job adds to the metrics.
 struct Summary {
   std::optional<v1::Host> host;
-  std::map<std::string, Tally> gpus;  // By PCI address.
-  std::map<prometheus::Labels, uint64_t> outcomes;
+  std::map<std::string, Tally> gpus;                                 // By PCI address.
+  std::map<std::pair<std::string, v1::Outcome>, uint64_t> outcomes;  // By area.
 };
 
 absl::StatusOr<Summary> Summarize(Journal& journal, const v1::Job& job) {
   ASSIGN_OR_RETURN(const v1::ListCasesResponse cases, journal.PlanOf(job.id()));
   const v1::Plan& plan = cases.plan();
   Summary summary;
-  const auto address = [&](uint32_t ordinal) {
-    return summary.host->runtime().devices(static_cast<int>(ordinal)).pci_address();
-  };
+  std::map<uint32_t, std::string> addresses;
+  std::vector<v1::Finding> findings;
   RETURN_IF_ERROR(journal.Replay(job.id(), [&](const v1::Event& event) {
-    if (event.has_started()) {
-      summary.host = event.started().host();
-      for (const uint32_t gpu : event.started().gpus()) summary.gpus[address(gpu)];
-      // A GPU that the runtime has lost must not keep its old verdict.
-      if (job.spec().devices().empty()) {
-        for (const v1::Gpu& gpu : summary.host->gpus()) summary.gpus[gpu.pci_address()];
-      }
+    if (event.has_started()) summary.host = event.started().host();
+    for (const uint32_t gpu : event.started().gpus()) {
+      addresses[gpu] = summary.host->runtime().devices(static_cast<int>(gpu)).pci_address();
     }
-    for (auto& [gpu, tally] : summary.gpus) {
-      const v1::Finding& finding = event.finding();
-      if (event.has_finding() && (finding.gpu().empty() || finding.gpu() == gpu))
-        tally.Add(finding);
-      for (const v1::Result& result : event.results().results()) {
-        if (!result.has_gpu() || address(result.gpu()) == gpu) tally.Add(plan, result);
-      }
-    }
+    if (event.has_finding()) findings.push_back(event.finding());
     for (const v1::Result& result : event.results().results()) {
+      for (const auto& [gpu, address] : addresses) {
+        if (!result.has_gpu() || result.gpu() == gpu) summary.gpus[address].Add(plan, result);
+      }
       for (const uint32_t index : result.cases()) {
-        ++summary.outcomes[{{"area", std::string(AreaOf(plan.cases(index).name()))},
-                            {"outcome", std::string(Name(result.outcome()))}}];
+        ++summary.outcomes[{std::string(AreaOf(plan.cases(index).name())), result.outcome()}];
       }
     }
   }));
+  // GPUs that ran nothing have a verdict too, if that is the finding.
+  if (summary.host && !summary.host->has_runtime()) {
+    for (const v1::Gpu& gpu : summary.host->gpus()) summary.gpus[gpu.pci_address()];
+  }
+  for (const v1::Finding& finding : findings) {
+    if (!finding.gpu().empty() && finding.verdict() != v1::VERDICT_CONFORMANT) {
+      summary.gpus[finding.gpu()];
+    }
+  }
+  for (const v1::Finding& finding : findings) {
+    for (auto& [address, tally] : summary.gpus) {
+      if (finding.gpu().empty() || finding.gpu() == address) tally.Add(finding);
+    }
+  }
   return summary;
 }
 
@@ -81,7 +84,10 @@ class Collector final : public prometheus::Collectable {
     }
     const std::lock_guard lock(mutex_);
     if (is_new) {
-      for (const auto& [labels, count] : summary->outcomes) outcomes_.Add(labels).Increment(count);
+      for (const auto& [key, count] : summary->outcomes) {
+        outcomes_.Add({{"area", key.first}, {"outcome", std::string(Name(key.second))}})
+            .Increment(count);
+      }
       durations_.Observe(TimeUtil::DurationToMicroseconds(job.end_time() - job.create_time()) /
                          1e6);
     }

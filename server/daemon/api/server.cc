@@ -1,16 +1,15 @@
 #include "server/daemon/api/server.h"
 
-#include <grpc/grpc_security_constants.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/impl/service_type.h>
 #include <grpcpp/resource_quota.h>
-#include <grpcpp/security/auth_metadata_processor.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 #include <grpcpp/server_posix.h>
 
+#include <atomic>
 #include <map>
 
 #include "absl/strings/str_cat.h"
@@ -27,32 +26,6 @@ constexpr int kMaxConnections = 512;  // Half of the usual limit on descriptors.
 constexpr int kMaxThreads = Access::kMaxWatches + 128;
 // For watchers to be sent the ends of the jobs that a shutdown interrupted.
 constexpr std::chrono::milliseconds kFarewell{250};
-
-// Keeps a client that the CA knows but hipvetd does not from every service, gRPC's own included.
-class Doorkeeper final : public grpc::AuthMetadataProcessor {
- public:
-  explicit Doorkeeper(Access& access) : access_(access) {}
-
-  bool IsBlocking() const override { return false; }
-
-  grpc::Status Process(const InputMetadata&, grpc::AuthContext* tls, OutputMetadata*,
-                       OutputMetadata*) override {
-    const auto certificates = tls->FindPropertyValues(GRPC_X509_PEM_CERT_PROPERTY_NAME);
-    if (certificates.empty()) return {grpc::StatusCode::UNAUTHENTICATED, "no certificate"};
-    const absl::Status status =
-        access_.Identify({certificates[0].data(), certificates[0].size()}).status();
-    // At most a line a second, or a stranger could fill the disk.
-    if (const int64_t second = absl::ToUnixSeconds(absl::Now());
-        !status.ok() && last_logged_.exchange(second) != second) {
-      Log(Level::kWarning, "denied", {{"message", status.message()}});
-    }
-    return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
-  }
-
- private:
-  Access& access_;
-  std::atomic<int64_t> last_logged_ = 0;
-};
 
 void SetLimits(grpc::ServerBuilder& builder) {
   builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
@@ -112,6 +85,17 @@ class Servers final : public Server {
     std::unique_ptr<grpc::Server> server;
   };
 
+  // Keeps a client that the CA knows but hipvetd does not from every service, gRPC's own included.
+  absl::Status Admit(std::string_view certificate) {
+    absl::Status status = access_.Identify(certificate).status();
+    // At most a line a second, or a stranger could fill the disk.
+    const int64_t second = absl::ToUnixSeconds(absl::Now());
+    if (!status.ok() && last_denial_.exchange(second) != second) {
+      Log(Level::kWarning, "denied", {{"message", status.message()}});
+    }
+    return status;
+  }
+
   // Null if it cannot be started.
   grpc::Server* ServerFor(const std::optional<std::string>& local_user) {
     if (const auto found = servers_.find(local_user); found != servers_.end()) {
@@ -122,8 +106,8 @@ class Servers final : public Server {
     SetLimits(builder);
     builder.RegisterService(one.service.get());
     if (!local_user) {
-      const std::shared_ptr<grpc::ServerCredentials> tls = backend_.credentials->ForServer();
-      tls->SetAuthMetadataProcessor(std::make_shared<Doorkeeper>(access_));
+      const auto tls = backend_.credentials->ForServer(
+          [this](std::string_view certificate) { return Admit(certificate); });
       builder.AddListeningPort(backend_.settings.tcp_address, tls, &port_);
     }
     one.server = builder.BuildAndStart();
@@ -134,6 +118,7 @@ class Servers final : public Server {
 
   const Backend backend_;
   Access access_;
+  std::atomic<int64_t> last_denial_ = 0;
   int port_ = 0;
   std::map<std::optional<std::string>, One> servers_;
   std::unique_ptr<UnixSocket> unix_socket_;

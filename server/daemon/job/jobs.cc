@@ -1,7 +1,5 @@
 #include "server/daemon/job/jobs.h"
 
-#include <malloc.h>
-
 #include <algorithm>
 #include <thread>
 
@@ -187,7 +185,6 @@ bool Jobs::Save(Active& job, const v1::Job& ended) {
 void Jobs::Forget(const std::shared_ptr<Active>& job) {
   const std::lock_guard lock(mutex_);
   active_.remove(job);
-  if (active_.empty()) malloc_trim(0);
   changed_.notify_all();
 }
 
