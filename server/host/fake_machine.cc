@@ -1,6 +1,7 @@
 #include "server/host/fake_machine.h"
 
 #include <cstdlib>
+#include <fstream>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -21,7 +22,9 @@ FakeMachine::FakeMachine() {
 }
 
 void FakeMachine::Write(const std::string& file, std::string_view line) const {
-  files_.Write(file, absl::StrCat(line, "\n"));
+  // Not by TempDir::Write, which waits for the disk each time.
+  std::filesystem::create_directories((root() / file).parent_path());
+  std::ofstream(root() / file) << line << "\n";
 }
 
 void FakeMachine::Remove(const std::string& file) const {
