@@ -105,14 +105,14 @@ expect "and is reported" 0 grep inconclusive script.log
 
 configure "--inject wrong_data" DRAIN=yes RESUME=yes
 expect "a confirmed failure keeps the job off" 1 job --gres=gpu:1
-expect "and drains the node" 0 eventually node_is "drained hipvet: memcpy/round_trip"
+expect "and drains the node" 0 eventually node_is "drained hipvet: fail memcpy/round_trip"
 configure "" DRAIN=yes RESUME=yes
 expect "a health check that passes" 0 health_check
 expect "resumes it" 0 eventually node_is idle
 
 configure "--inject crash" DRAIN=yes RESUME=yes
 expect "a health check that fails" 0 health_check
-expect "drains it" 0 eventually node_is "drained hipvet: memcpy/round_trip"
+expect "drains it" 0 eventually node_is "drained hipvet: crash memcpy/round_trip"
 scontrol update NodeName=node1 State=DRAIN Reason="new fans"
 expect "a failure after an administrator's drain" 0 health_check
 configure "" DRAIN=yes RESUME=yes

@@ -44,7 +44,9 @@ class SlurmScript : public testing::Test {
     Script("hipvet", kHipvet);
     Script("scontrol", kScontrol);
     Script("logger", "");
-    folder_.Write("summary", "NONCONFORMANT\n  fail memcpy/round_trip:bytes=1 on GPU 0\n");
+    folder_.Write("summary",
+                  "Failures\n  FAIL   device/set_get (waived) on gpu7\n"
+                  "  CRASH  memcpy/round_trip on gpu7\n");
     Configure("DRAIN=yes\nRESUME=yes");
   }
 
@@ -90,9 +92,15 @@ TEST_F(SlurmScript, AsShippedItOnlyReports) {
 TEST_F(SlurmScript, DrainsOnAFailureThatTheSameRunConfirms) {
   EXPECT_EQ(HealthCheck("1 1").exit_code, 0);
   EXPECT_THAT(Lines("updates"),
-              ElementsAre("NodeName=gpu7 State=DRAIN Reason=hipvet: memcpy/round_trip"));
+              ElementsAre("NodeName=gpu7 State=DRAIN Reason=hipvet: crash memcpy/round_trip"));
   ASSERT_THAT(Lines("runs"), SizeIs(2));
   EXPECT_EQ(Lines("runs")[0], Lines("runs")[1]);
+}
+
+TEST_F(SlurmScript, AFindingIsTheBetterReason) {
+  folder_.Write("summary", "  FAIL  worker/start\nFindings\n  nonconformant  driver_not_loaded\n");
+  HealthCheck("1 1");
+  EXPECT_THAT(Lines("updates"), ElementsAre(testing::EndsWith("=hipvet: driver_not_loaded")));
 }
 
 TEST_F(SlurmScript, LeavesTheNodeAloneOnAnythingLess) {
@@ -137,7 +145,7 @@ TEST_F(SlurmScript, NeverTouchesAnothersDrain) {
   // Nor one that took the place of its own, even in the same words.
   folder_.Write("reason", "");
   HealthCheck("1 1");
-  folder_.Write("reason", "hipvet: memcpy/round_trip [ops@11:00]");
+  folder_.Write("reason", "hipvet: crash memcpy/round_trip [ops@11:00]");
   HealthCheck("0");
   EXPECT_THAT(Lines("updates"), SizeIs(1));
 }
