@@ -35,6 +35,18 @@ int GpusInUse(const JudgedHost& host, int cases) {
   return gpus;
 }
 
+// Every plan has the workers' start and exit, so those count only where they fail.
+bool HaveCaseInCommon(const JudgedHost& now, const JudgedHost& before, const CaseTable& cases) {
+  for (int id = 0; id < cases.size(); ++id) {
+    const Outcomes outcomes = now.outcomes_anywhere(id);
+    if (!outcomes.empty() && !before.outcomes_anywhere(id).empty() &&
+        (outcomes.failed() || cases[id].planned->scope() != v1::SCOPE_WORKER)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 // The reason that a result gave for this case on this GPU.
 std::string_view ReasonFor(const JudgedHost& host, int slot, int id) {
   const v1::Outcome outcome = host.outcomes(slot, id).worst();
@@ -91,7 +103,7 @@ Standing Changes::Add(int index, const HostPair& pair) {
   }
   const bool had_results = before != nullptr && before->has_results();
   if (now.has_results()) {
-    compared_ += had_results ? 1 : 0;
+    compared_ += had_results && HaveCaseInCommon(now, *before, cases_) ? 1 : 0;
     CompareCases(pair);
   } else if (had_results && now.verdict() == v1::VERDICT_INCONCLUSIVE) {
     // Every case may have become unsupported.

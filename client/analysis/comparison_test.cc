@@ -87,6 +87,14 @@ TEST_F(Comparison, CoversOnlyWhatWasAskedFor) {
   EXPECT_EQ(report.exit_code(), 0);
 }
 
+TEST_F(Comparison, RunsWithNoCaseInCommonShowNothing) {
+  before.AddMany(1);
+  FakeRun other("other", {"device/set_get"});
+  other.AddMany(1);
+  EXPECT_EQ(other.Analyzed({.baseline = &before, .gate = {.regressions_only = true}}).exit_code(),
+            3);
+}
+
 TEST_F(Comparison, FollowsGpusThoughTheirOrdinalsShift) {
   before.Add("gpu1", 2).Corrupt(kSmall, 1);
   FakeHost& host = now.Add("gpu1", 1);

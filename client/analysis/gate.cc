@@ -58,7 +58,7 @@ void ApplyGate(const Gate& gate, const std::vector<Standing>& standings, v1::Rep
     if (report.diff().compared_hosts() == 0 ||
         std::cmp_equal(report.host_counts().inconclusive(), standings.size())) {
       code = Worse(code, kExitInconclusive);
-      reasons.emplace_back("no host was judged in both runs");
+      reasons.emplace_back("no host has a case that both runs judged");
     }
     if (reasons.empty()) reasons.emplace_back("nothing regressed");
   }

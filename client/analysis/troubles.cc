@@ -93,7 +93,9 @@ void Troubles::AddReason(int index, const JudgedHost& host, const v1::Result& re
       groups_waiver = waiver;
       if (group->hosts.empty()) {
         group->message.set_outcome(outcome);
-        group->message.set_reason(result.reason());
+        group->message.set_reason(outcome == result.outcome()
+                                      ? result.reason()
+                                      : "this release does not know its outcome");
         group->message.set_waiver(WaiverReason(waiver));
       }
       group->AddHost(index);

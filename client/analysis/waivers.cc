@@ -126,7 +126,7 @@ absl::StatusOr<std::vector<Waiver>> ParseWaivers(const std::string& text, absl::
   }
   return waivers;
 } catch (const YAML::Exception& error) {
-  return AtLine(error.mark.line + 1, "bad YAML: " + Quoted(error.msg));
+  return BadYaml(text, error.mark.line + 1, error.msg);
 }
 
 absl::StatusOr<std::vector<Waiver>> LoadWaivers(const std::string& path, absl::Time now) {

@@ -109,7 +109,7 @@ absl::Status ReadAnsibleYaml(const std::string& text, Listing& listing) try {
   for (const auto& group : root) RETURN_IF_ERROR(reader.ReadGroup(group.first, group.second, 0));
   return absl::OkStatus();
 } catch (const YAML::Exception& error) {
-  return AtLine(error.mark.line + 1, absl::StrCat("bad YAML: ", Quoted(error.msg)));
+  return BadYaml(text, error.mark.line + 1, error.msg);
 }
 
 }  // namespace hipvet

@@ -26,8 +26,9 @@ absl::Status ReadAnsibleIni(const std::vector<Line>& lines, Listing& listing);
 
 absl::Status ReadAnsibleYaml(const std::string& text, Listing& listing);
 
-// What `kubectl get nodes -o json` or `ansible-inventory --list` prints.
-absl::Status ReadJsonInventory(const std::string& text, Listing& listing);
+// What `kubectl get nodes -o json` or `ansible-inventory --list` prints. Nodes have many labels, so
+// those become groups only `with_labels`.
+absl::Status ReadJsonInventory(const std::string& text, bool with_labels, Listing& listing);
 
 }  // namespace hipvet
 

@@ -30,7 +30,7 @@ absl::StatusOr<Hosts> ParseFile(std::string_view path, const std::string& text,
                                 std::set<std::string>& known_groups) {
   Listing listing;
   if (absl::StripLeadingAsciiWhitespace(text).starts_with('{')) {
-    RETURN_IF_ERROR(ReadJsonInventory(text, listing));
+    RETURN_IF_ERROR(ReadJsonInventory(text, !groups.empty(), listing));
   } else if (const std::vector<Line> lines = MeaningfulLines(text); !lines.empty()) {
     if (LooksLikeYaml(lines[0].text)) {
       RETURN_IF_ERROR(ReadAnsibleYaml(text, listing));

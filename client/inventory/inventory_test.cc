@@ -187,6 +187,7 @@ TEST(File, NamesTheBadLine) {
            {"all:\n  host:\n    a:\n", "line 2: a group has hosts, children and vars"},
            {"all:\n  hosts:\n    - a\n", "line 2: expected lines like 'name:'"},
            {"all:\n  hosts: [a\n", "bad YAML"},
+           {"all:\n\thosts:\n\t\ta:\n", "line 2: indent YAML with spaces"},
            {"all: &x\n  children:\n    b: *x\n", "nested too deeply"},
            {"{\n\"items\": [,\n", "line 2: bad JSON"},
            {std::string("a\0b", 3), "is not text"},

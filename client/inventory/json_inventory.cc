@@ -39,7 +39,7 @@ std::string Text(const json::value& value) {
 }
 
 // Each label is two groups: `key` and `key=value`.
-absl::Status ReadNode(const json::value& node, Listing& listing) {
+absl::Status ReadNode(const json::value& node, bool with_labels, Listing& listing) {
   const std::string kind = Text(At(node, "kind"));
   if (!kind.empty() && kind != "Node") {
     return absl::InvalidArgumentError(absl::StrCat("expected nodes, but found a ", Quoted(kind)));
@@ -52,6 +52,7 @@ absl::Status ReadNode(const json::value& node, Listing& listing) {
   }
   const json::value& metadata = At(node, "metadata");
   ASSIGN_OR_RETURN(const size_t host, listing.AddHost(Text(At(metadata, "name")), variables, 0));
+  if (!with_labels) return absl::OkStatus();
   for (const auto& label : Members(At(metadata, "labels"))) {
     const std::string key(label.key());
     listing.group(key).hosts.push_back(host);
@@ -87,7 +88,7 @@ absl::Status ReadAnsibleList(const json::value& root, Listing& listing) {
 
 }  // namespace
 
-absl::Status ReadJsonInventory(const std::string& text, Listing& listing) {
+absl::Status ReadJsonInventory(const std::string& text, bool with_labels, Listing& listing) {
   json::monotonic_resource memory;
   json::parser parser({}, {.max_depth = 200, .allow_invalid_utf8 = true});
   parser.reset(&memory);
@@ -100,11 +101,11 @@ absl::Status ReadJsonInventory(const std::string& text, Listing& listing) {
   const json::value root = parser.release();
   if (At(root, "items").is_array()) {
     for (const json::value& node : Elements(At(root, "items"))) {
-      RETURN_IF_ERROR(ReadNode(node, listing));
+      RETURN_IF_ERROR(ReadNode(node, with_labels, listing));
     }
     return absl::OkStatus();
   }
-  if (At(root, "kind").is_string()) return ReadNode(root, listing);
+  if (At(root, "kind").is_string()) return ReadNode(root, with_labels, listing);
   // Otherwise it can only be a YAML inventory that is written as JSON.
   return At(root, "_meta").is_object() ? ReadAnsibleList(root, listing)
                                        : ReadAnsibleYaml(text, listing);

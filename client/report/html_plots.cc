@@ -90,9 +90,6 @@ std::string Caption(const v1::Measurement& measurement) {
   std::string caption = absl::StrCat(measurement.name(), " · ", measurement.model());
   if (measurement.better() == v1::Observation::BETTER_HIGHER) caption += " · higher is better";
   if (measurement.better() == v1::Observation::BETTER_LOWER) caption += " · lower is better";
-  if (const double before = measurement.before().median(); before > 0) {
-    absl::StrAppendFormat(&caption, " · %+.1f%%", 100 * (measurement.now().median() / before - 1));
-  }
   return caption;
 }
 
@@ -127,6 +124,11 @@ void AddPlots(const v1::Report& report, Element parent) {
     for (const auto& straggler : measurement->outliers()) hosts.emplace_back(straggler.host());
     Element figure = plots.Add("figure", hosts.empty() ? "" : "warning").Filterable(hosts);
     Element caption = figure.Add("figcaption");
+    if (const double before = measurement->before().median(); before > 0) {
+      const double percent = 100 * (measurement->now().median() / before - 1);
+      caption.Add("span", "tag")
+          .Text(std::abs(percent) < 0.5 ? "0%" : absl::StrFormat("%+.0f%%", percent));
+    }
     caption.Add("span", "code").Text(measurement->case_name());
     caption.Add("small").Text(Caption(*measurement));
     const Plot plot(*measurement, figure);

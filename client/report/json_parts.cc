@@ -38,6 +38,7 @@ absl::Status TakeValue(std::string_view& text, std::string_view& value) {
   size_t end = 0;
   for (size_t depth = 0; end < text.size(); ++end) {
     const char c = text[end];
+    if (c > ',' && c < ':') continue;  // Most of what is not a string is a number.
     if (c == '"') {
       while (++end < text.size() && text[end] != '"') end += text[end] == '\\' ? 1 : 0;
     } else if (c == '{' || c == '[') {
