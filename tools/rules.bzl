@@ -86,6 +86,18 @@ def embedded_file(name, src, **kwargs):
         **kwargs
     )
 
+def generated_by(name, program, out, args = "", **kwargs):
+    """Writes the standard output of one of our own programs to `out`."""
+
+    # As a source rather than a tool, or Bazel would compile all of it a second time.
+    native.genrule(
+        name = name,
+        srcs = [program],
+        outs = [out],
+        cmd = "$(location {}) {} >$@".format(program, args),
+        **kwargs
+    )
+
 def installed(name, src, path, **kwargs):
     """Copies `src` to install/PATH, where the programs find each other as they do in a package."""
     native.genrule(name = name, srcs = [src], outs = ["install/" + path], cmd = "cp $< $@", **kwargs)
