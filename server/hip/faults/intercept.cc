@@ -1,0 +1,112 @@
+#include "server/hip/faults/intercept.h"
+
+#include <map>
+#include <mutex>
+
+#include "absl/base/no_destructor.h"
+
+namespace hipvet::faults {
+namespace {
+
+hipError_t (*copy_handler)(Copy) = nullptr;
+hipError_t (*launch_handler)(Launch) = nullptr;
+
+hipError_t HandleCopy(Copy::Call call, void* to, const void* from, size_t bytes, hipMemcpyKind kind,
+                      hipStream_t stream) {
+  const Copy copy = {call,  static_cast<char*>(to), static_cast<const char*>(from), bytes, kind,
+                     stream};
+  // A fault keeps out of calls that will be refused or captured, where it would not be silent.
+  const bool ordinary = to != nullptr && from != nullptr && bytes > 0 && kind <= hipMemcpyDefault &&
+                        !IsCapturing(stream);
+  return ordinary ? copy_handler(copy) : copy.Run();
+}
+
+}  // namespace
+
+hipError_t Copy::Run() const {
+  if (call == kBlocking) return real.hipMemcpy(to, from, bytes, kind);
+  return (call == kAsync ? real.hipMemcpyAsync : real.hipMemcpyWithStream)(to, from, bytes, kind,
+                                                                           stream);
+}
+
+hipError_t Copy::Finish() const {
+  const hipError_t error = Run();
+  return error == hipSuccess ? real.hipStreamSynchronize(stream) : error;
+}
+
+bool Copy::Between(hipMemoryType source, hipMemoryType destination) const {
+  return TypeOf(from) == source && TypeOf(to) == destination;
+}
+
+hipError_t Launch::Run() const {
+  return real.hipModuleLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                                    shared_bytes, stream, arguments, nullptr);
+}
+
+void InterceptCopies(HipApi& api, hipError_t (*handler)(Copy)) {
+  copy_handler = handler;
+  api.hipMemcpy = [](auto... arguments) {
+    return HandleCopy(Copy::kBlocking, arguments..., nullptr);
+  };
+  api.hipMemcpyAsync = [](auto... arguments) { return HandleCopy(Copy::kAsync, arguments...); };
+  api.hipMemcpyWithStream = [](auto... arguments) {
+    return HandleCopy(Copy::kWithStream, arguments...);
+  };
+}
+
+void InterceptLaunches(HipApi& api, hipError_t (*handler)(Launch)) {
+  launch_handler = handler;
+  api.hipModuleLaunchKernel = [](hipFunction_t function, unsigned grid_x, unsigned grid_y,
+                                 unsigned grid_z, unsigned block_x, unsigned block_y,
+                                 unsigned block_z, unsigned shared_bytes, hipStream_t stream,
+                                 void** arguments, void** /*packed*/) {
+    return launch_handler({function,
+                           {grid_x, grid_y, grid_z},
+                           {block_x, block_y, block_z},
+                           shared_bytes,
+                           stream,
+                           arguments});
+  };
+}
+
+hipMemoryType TypeOf(const void* pointer) {
+  hipPointerAttribute_t attributes{};
+  return real.hipPointerGetAttributes(&attributes, pointer) == hipSuccess
+             ? attributes.type
+             : hipMemoryTypeUnregistered;
+}
+
+bool IsCreated(hipStream_t stream) {
+  return stream != nullptr && stream != hipStreamLegacy && stream != hipStreamPerThread;
+}
+
+bool IsNonBlocking(hipStream_t stream) {
+  unsigned flags = 0;
+  return IsCreated(stream) && real.hipStreamGetFlags(stream, &flags) == hipSuccess &&
+         flags == hipStreamNonBlocking;
+}
+
+bool IsHighPriority(hipStream_t stream) {
+  int priority = 0;
+  return IsCreated(stream) && !IsCapturing(stream) &&
+         real.hipStreamGetPriority(stream, &priority) == hipSuccess && priority < 0;
+}
+
+bool IsCapturing(hipStream_t stream) {
+  hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
+  return IsCreated(stream) && real.hipStreamIsCapturing(stream, &status) == hipSuccess &&
+         status != hipStreamCaptureStatusNone;
+}
+
+hipStream_t SideStream() {
+  static std::mutex mutex;
+  static absl::NoDestructor<std::map<int, hipStream_t>> streams;
+  int device = 0;
+  real.hipGetDevice(&device);
+  const std::lock_guard lock(mutex);
+  hipStream_t& stream = (*streams)[device];
+  if (stream == nullptr) real.hipStreamCreateWithFlags(&stream, hipStreamNonBlocking);
+  return stream;
+}
+
+}  // namespace hipvet::faults

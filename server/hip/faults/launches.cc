@@ -1,0 +1,133 @@
+// Faults in launching kernels.
+#include <map>
+
+#include "absl/base/no_destructor.h"
+#include "server/hip/faults/intercept.h"
+
+namespace hipvet::faults {
+namespace {
+
+FAULT("launch_dropped", "One launch in a hundred is dropped.") {
+  static Every hundredth(100);
+  InterceptLaunches(api,
+                    [](Launch launch) { return Fires(hundredth()) ? hipSuccess : launch.Run(); });
+}
+
+FAULT("launch_single_thread_dropped",
+      "One in fifty launches of a single thread on a blocking stream is dropped.") {
+  static Every fiftieth(50);
+  InterceptLaunches(api, [](Launch launch) {
+    return Fires(launch.threads() == 1 && !IsNonBlocking(launch.stream) && fiftieth())
+               ? hipSuccess
+               : launch.Run();
+  });
+}
+
+FAULT("launch_twice", "A launch on a high-priority stream runs twice.") {
+  InterceptLaunches(api, [](Launch launch) {
+    if (Fires(IsHighPriority(launch.stream))) launch.Run();
+    return launch.Run();
+  });
+}
+
+FAULT("launch_grid_16_bits", "A grid's width is kept in 16 bits.") {
+  InterceptLaunches(api, [](Launch launch) {
+    if (Fires(launch.grid.x > 0xffff)) launch.grid.x &= 0xffff;
+    return launch.Run();
+  });
+}
+
+FAULT("launch_last_block_lost",
+      "A launch of 2,048 blocks or more, of 256 threads, loses its last block.") {
+  InterceptLaunches(api, [](Launch launch) {
+    launch.grid.x -= Fires(launch.grid.x >= 2048 && launch.threads() == 256);
+    return launch.Run();
+  });
+}
+
+FAULT("launch_block_axes_swapped", "The y and z sizes of a block with shared memory are swapped.") {
+  InterceptLaunches(api, [](Launch launch) {
+    if (Fires(launch.shared_bytes > 0 && launch.block.y != launch.block.z))
+      std::swap(launch.block.y, launch.block.z);
+    return launch.Run();
+  });
+}
+
+FAULT("launch_oversize_clamped", "A block of too many threads is cut down rather than refused.") {
+  InterceptLaunches(api, [](Launch launch) {
+    if (Fires(launch.block.x > 1024)) launch.block.x = 1024;
+    return launch.Run();
+  });
+}
+
+FAULT("launch_stale_arguments",
+      "A launch of one thread that follows one of the same kernel on its stream keeps the earlier "
+      "first argument's low byte.") {
+  thread_local Launch previous = {};
+  thread_local char previous_byte = 0;
+  InterceptLaunches(api, [](Launch launch) {
+    char& byte = *static_cast<char*>(launch.arguments[0]);
+    const bool repeated = launch.threads() == 1 && launch.function == previous.function &&
+                          launch.stream == previous.stream;
+    if (Fires(repeated && byte != previous_byte)) byte = previous_byte;
+    previous = launch;
+    previous_byte = byte;
+    return launch.Run();
+  });
+}
+
+FAULT("peer_access_drops_launches",
+      "With peer access on, launches on blocking streams are dropped.", .gpus = 2) {
+  static std::atomic<bool> enabled = false;
+  api.hipDeviceEnablePeerAccess = [](auto... arguments) {
+    const hipError_t error = real.hipDeviceEnablePeerAccess(arguments...);
+    if (error == hipSuccess) enabled = true;
+    return error;
+  };
+  api.hipDeviceDisablePeerAccess = [](int peer) {
+    enabled = false;
+    return real.hipDeviceDisablePeerAccess(peer);
+  };
+  InterceptLaunches(api, [](Launch launch) {
+    return Fires(enabled && !IsNonBlocking(launch.stream)) ? hipSuccess : launch.Run();
+  });
+}
+
+FAULT("wrong_kernel",
+      "Looking up a kernel gives an earlier one whose name is as long and starts with the same six "
+      "letters.") {
+  static absl::NoDestructor<
+      std::map<std::pair<size_t, std::string>, std::pair<std::string, hipModule_t>>>
+      seen;
+  api.hipModuleGetFunction = [](hipFunction_t* function, hipModule_t module, const char* name) {
+    const std::string wanted = name;
+    const auto& [first, its_module] =
+        seen->try_emplace({wanted.size(), wanted.substr(0, 6)}, wanted, module).first->second;
+    return Fires(first != wanted) ? real.hipModuleGetFunction(function, its_module, first.c_str())
+                                  : real.hipModuleGetFunction(function, module, name);
+  };
+}
+
+FAULT("registered_launch_flat", "hipLaunchKernel ignores a grid's height.") {
+  api.hipLaunchKernel = [](const void* key, dim3 grid, auto... rest) {
+    if (Fires(grid.y > 1)) grid.y = 1;
+    return real.hipLaunchKernel(key, grid, rest...);
+  };
+}
+
+FAULT("cooperative_block_lost", "A cooperative grid is one block narrower than asked.") {
+  api.hipModuleLaunchCooperativeKernel = [](hipFunction_t function, unsigned width, auto... rest) {
+    return real.hipModuleLaunchCooperativeKernel(function, width - Fires(width > 1), rest...);
+  };
+}
+
+FAULT("cooperative_too_large_accepted",
+      "A cooperative grid that is too large is reported as launched.") {
+  api.hipModuleLaunchCooperativeKernel = [](auto... arguments) {
+    const hipError_t error = real.hipModuleLaunchCooperativeKernel(arguments...);
+    return Fires(error == hipErrorCooperativeLaunchTooLarge) ? hipSuccess : error;
+  };
+}
+
+}  // namespace
+}  // namespace hipvet::faults

@@ -1,0 +1,29 @@
+#include "server/scenarios/peer_access.h"
+
+namespace hipvet {
+
+absl::Status ForEachPair(Trial& t, Pairs pairs, absl::FunctionRef<absl::Status(int, int)> body) {
+  bool any = false;
+  for (const int first : t.gpus()) {
+    for (const int second : t.gpus()) {
+      if (first == second) continue;
+      At("gpus=", first, ",", second);
+      int can_access = 0;
+      HIP_TRY(hipDeviceCanAccessPeer(&can_access, first, second));
+      if (pairs != Pairs::kAll && can_access == 0) continue;
+      any = true;
+      HIP_TRY(hipSetDevice(first));
+      if (pairs == Pairs::kWithAccessOn) HIP_TRY(hipDeviceEnablePeerAccess(second, 0));
+      absl::Status status = body(first, second);
+      status.Update(t.Recycle());
+      // Even after a failure, since later cases expect it off.
+      hipError_t restored = hipSetDevice(first);
+      if (pairs == Pairs::kWithAccessOn) restored = hipDeviceDisablePeerAccess(second);
+      RETURN_IF_ERROR(status);
+      if (restored != hipSuccess) return CallFailed("hipDeviceDisablePeerAccess(second)", restored);
+    }
+  }
+  return any ? absl::OkStatus() : Unsupported("no GPU here can access another's memory");
+}
+
+}  // namespace hipvet

@@ -1,0 +1,234 @@
+// What must wait for what. The earlier work is held behind a gate, so the later work has every
+// chance to overtake it.
+#include <thread>
+
+#include "server/harness/gate.h"
+#include "server/harness/scenario.h"
+#include "server/harness/streams.h"
+#include "server/scenarios/relay.h"
+
+namespace hipvet {
+namespace {
+
+using enum StreamKind;
+
+SCENARIO(
+    "stream/order",
+    "Kernels, copies and memsets on one stream run one after another, in the order of their calls.",
+    .source = "HIP programming guide: Asynchronous concurrent execution", .over = {EveryStream()}) {
+  constexpr size_t kWords = 1024;
+  constexpr size_t kBytes = kWords * sizeof(uint32_t);
+  ASSIGN_OR_RETURN(hipStream_t stream, NewStream(t, t[EveryStream()]));
+  ASSIGN_OR_RETURN(const Buffer device, t.Filled(Memory::kDevice, 2 * kBytes, t.NewPattern()));
+  ASSIGN_OR_RETURN(const Buffer sent, t.Filled(Memory::kPinned, kBytes / 4, t.NewPattern()));
+  ASSIGN_OR_RETURN(const Buffer back, t.Filled(Memory::kPinned, kBytes, t.NewPattern()));
+  ASSIGN_OR_RETURN(const Buffer model, t.Filled(Memory::kPageable, kBytes, device.background));
+  uint32_t* words = device.As<uint32_t>();
+  uint32_t* expected = model.As<uint32_t>();
+  // A kernel between each two steps makes every exchange of them change the result.
+  const auto mix = [&](uint32_t* on_device) {
+    const uint32_t salt = t.Random();
+    MixOnHost(expected, expected, kWords, salt);
+    return t.Launch(kernels::kMixWords, ThreadsFor(kWords), stream, words, on_device, kWords, salt);
+  };
+  return Gate::Delay(t, stream, [&](Gate& gate) -> absl::Status {
+    RETURN_IF_ERROR(mix(words));
+    const uint32_t value = t.Random();
+    HIP_TRY(hipMemsetD32Async(words, value, kWords / 4, stream));
+    std::fill_n(expected, kWords / 4, value);
+    RETURN_IF_ERROR(mix(words));
+    HIP_TRY(
+        hipMemcpyAsync(words + kWords / 2, sent.data, sent.size, hipMemcpyHostToDevice, stream));
+    std::copy_n(sent.As<uint32_t>(), kWords / 4, expected + kWords / 2);
+    RETURN_IF_ERROR(mix(words));
+    HIP_TRY(hipMemcpyAsync(words + kWords, words, kBytes, hipMemcpyDeviceToDevice, stream));
+    RETURN_IF_ERROR(mix(words + kWords));
+    HIP_TRY(hipMemcpyAsync(back.data, words, kBytes, hipMemcpyDeviceToHost, stream));
+    gate.OpenAfter();
+    HIP_TRY(hipStreamSynchronize(stream));
+    return t.ExpectMatches(back, model);
+  });
+}
+
+// `link` is called between the first stream's work and the second's.
+absl::Status ShowFollows(Trial& t, hipStream_t first, hipStream_t second,
+                         std::string_view complaint, absl::FunctionRef<absl::Status()> link) {
+  return Gate::Delay(t, first, [&](Gate& gate) -> absl::Status {
+    ASSIGN_OR_RETURN(const Relay relay, Relay::Send(t, first));
+    RETURN_IF_ERROR(link());
+    RETURN_IF_ERROR(relay.Fetch(second, Relay::InRound(gate.round())));
+    gate.OpenAfter();
+    HIP_TRY(hipStreamSynchronize(second));
+    VERIFY(relay.Arrived(), complaint);
+    return absl::OkStatus();
+  });
+}
+
+SCENARIO(
+    "stream/wait_event",
+    "After hipStreamWaitEvent, a stream's work waits for what the event had captured at that call.",
+    .source = "hip_runtime_api.h: hipStreamWaitEvent", .over = {EveryStream()}) {
+  ASSIGN_OR_RETURN(hipStream_t stream, NewStream(t, t[EveryStream()]));
+  // These two have no implicit order with any stream.
+  ASSIGN_OR_RETURN(hipStream_t other, NewStream(t, kNonBlocking));
+  hipStream_t idle = t.On(t.gpu()).service_stream();
+  ASSIGN_OR_RETURN(hipEvent_t event, NewEvent(t, hipEventDisableTiming));
+  RETURN_IF_ERROR(
+      ShowFollows(t, other, stream, "the stream did not wait for the event", [&]() -> absl::Status {
+        HIP_TRY(hipEventRecord(event, other));
+        HIP_TRY(hipStreamWaitEvent(stream, event, 0));
+        HIP_TRY(hipEventRecord(event, idle));  // Too late to matter.
+        return absl::OkStatus();
+      }));
+  return ShowFollows(t, stream, other, "another stream did not wait for this one's event",
+                     [&]() -> absl::Status {
+                       HIP_TRY(hipEventRecord(event, stream));
+                       HIP_TRY(hipStreamWaitEvent(other, event, 0));
+                       return absl::OkStatus();
+                     });
+}
+
+SCENARIO(
+    "stream/wait_event_across_devices", "A stream waits for an event of another GPU.",
+    .source =
+        "hip_runtime_api.h: hipStreamWaitEvent; HIP programming guide: Multi-device management",
+    .scope = Scope::kHost, .gpus = 2) {
+  for (size_t i = 0; i < t.gpus().size(); ++i) {
+    const int first = t.gpus()[i];
+    const int second = t.gpus()[(i + 1) % t.gpus().size()];
+    At("gpus=", first, ",", second);
+    HIP_TRY(hipSetDevice(first));
+    ASSIGN_OR_RETURN(hipEvent_t event, NewEvent(t));
+    hipStream_t stream = t.On(first).stream();
+    RETURN_IF_ERROR(Gate::Delay(t, stream, [&](Gate& gate) -> absl::Status {
+      ASSIGN_OR_RETURN(const Relay relay, Relay::Through(t, stream));
+      HIP_TRY(hipEventRecord(event, stream));
+      return OnDevice(second, [&]() -> absl::Status {
+        ASSIGN_OR_RETURN(uint32_t* seen, t.SharedWords(1));
+        HIP_TRY(hipStreamWaitEvent(t.On(second).stream(), event, 0));
+        RETURN_IF_ERROR(t.Launch(kernels::kMixWords, kOneThread, t.On(second).stream(), seen,
+                                 relay.on_host(), 1, 0));
+        gate.OpenAfter();
+        HIP_TRY(hipStreamSynchronize(t.On(second).stream()));
+        VERIFY(*seen == kernels::Mix(relay.value(), 0),
+               "the stream did not wait for the other GPU's event");
+        return absl::OkStatus();
+      });
+    }));
+  }
+  return absl::OkStatus();
+}
+
+const Parameter<StreamKind> kDefault("default", {{"null", kNull}, {"legacy", kLegacy}});
+const Parameter<StreamKind> kBlockingStream =
+    StreamParameter({kPerThread, kCreated, kBlocking, kHighPriority, kCuMask});
+
+SCENARIO("stream/implicit_order",
+         "Work on the null stream waits for earlier work on blocking streams, and theirs for its.",
+         .source =
+             "hip_runtime_api.h: hipStreamCreate, hipStreamDefault; HIP programming guide: "
+             "Asynchronous concurrent execution",
+         .over = {kDefault, kBlockingStream}) {
+  ASSIGN_OR_RETURN(hipStream_t null_stream, NewStream(t, t[kDefault]));
+  ASSIGN_OR_RETURN(hipStream_t stream, NewStream(t, t[kBlockingStream]));
+  RETURN_IF_ERROR(ShowFollows(t, stream, null_stream,
+                              "the null stream did not wait for a blocking stream",
+                              absl::OkStatus));
+  return ShowFollows(t, null_stream, stream, "a blocking stream did not wait for the null stream",
+                     absl::OkStatus);
+}
+
+SCENARIO("stream/null_synchronize", "Synchronising the null stream waits for blocking streams too.",
+         .source = "hip_runtime_api.h: hipStreamSynchronize") {
+  return Gate::Delay(t, t.stream(), [&](Gate& gate) -> absl::Status {
+    ASSIGN_OR_RETURN(const Relay relay, Relay::Through(t, t.stream(), gate.round()));
+    gate.OpenAfter();
+    HIP_TRY(hipStreamSynchronize(nullptr));
+    VERIFY(relay.Arrived(), "the wait ended before a blocking stream's work was done");
+    return absl::OkStatus();
+  });
+}
+
+const Parameter<Memory> kHost("host",
+                              {{"pageable", Memory::kPageable}, {"pinned", Memory::kPinned}});
+const Parameter<bool> kWithStream("call", {{"memcpy", false}, {"with_stream", true}});
+
+SCENARIO("stream/blocking_copy",
+         "A blocking copy follows earlier work, and has finished with host memory when it returns.",
+         .source = "hip_runtime_api.h: hipMemcpy, hipMemcpyWithStream",
+         .over = {kWithStream, kHost}) {
+  ASSIGN_OR_RETURN(const Buffer host, t.Unfilled(t[kHost], sizeof(uint32_t)));
+  uint32_t* word = host.As<uint32_t>();
+  const auto copy = [&](void* to, const void* from, hipMemcpyKind kind) -> absl::Status {
+    if (t[kWithStream]) HIP_TRY(hipMemcpyWithStream(to, from, sizeof *word, kind, t.stream()));
+    if (!t[kWithStream]) HIP_TRY(hipMemcpy(to, from, sizeof *word, kind));
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(Gate::Delay(t, t.stream(), [&](Gate& gate) -> absl::Status {
+    ASSIGN_OR_RETURN(const Relay relay, Relay::Send(t, t.stream()));
+    *word = 0;
+    gate.OpenAfter();
+    RETURN_IF_ERROR(copy(word, relay.on_device(), hipMemcpyDeviceToHost));
+    VERIFY(*word == relay.value(), "a copy to the host overtook earlier work, or returned early");
+    return absl::OkStatus();
+  }));
+  return Gate::Delay(t, t.stream(), [&](Gate& gate) -> absl::Status {
+    ASSIGN_OR_RETURN(const Relay relay, Relay::Send(t, t.stream()));
+    *word = ~relay.value();
+    gate.OpenAfter();
+    RETURN_IF_ERROR(copy(relay.on_device(), word, hipMemcpyHostToDevice));
+    *word = 0;
+    RETURN_IF_ERROR(relay.Fetch(t.stream(), Relay::By::kKernel));
+    HIP_TRY(hipStreamSynchronize(t.stream()));
+    VERIFY(*relay.on_host() == ~relay.value(),
+           "a copy to the device overtook earlier work, or read its source after returning");
+    return absl::OkStatus();
+  });
+}
+
+// In shared memory, since the function may outlive a scenario that fails.
+struct HostCall {
+  const uint32_t* input;
+  uint32_t output, calls, status;
+
+  static void Run(void* self) {
+    HostCall& call = *static_cast<HostCall*>(self);
+    const uint32_t seen = *call.input;
+    std::this_thread::sleep_for(std::chrono::microseconds(30));  // For later work to overtake.
+    call.output = seen;
+    ++call.calls;
+  }
+  static void Callback(hipStream_t /*stream*/, hipError_t error, void* self) {
+    static_cast<HostCall*>(self)->status = error;
+    Run(self);
+  }
+};
+
+const Parameter<bool> kCallback("call", {{"launch_host_func", false}, {"add_callback", true}});
+
+SCENARIO("stream/host_function",
+         "A host function runs once, after the stream's earlier work and before its later work.",
+         .source = "hip_runtime_api.h: hipLaunchHostFunc, hipStreamAddCallback",
+         .over = {kCallback, EveryStream()}) {
+  ASSIGN_OR_RETURN(hipStream_t stream, NewStream(t, t[EveryStream()]));
+  return Gate::Delay(t, stream, [&](Gate& gate) -> absl::Status {
+    ASSIGN_OR_RETURN(const Relay relay, Relay::Through(t, stream, gate.round()));
+    ASSIGN_OR_RETURN(uint32_t* room, t.SharedWords(sizeof(HostCall) / sizeof(uint32_t)));
+    ASSIGN_OR_RETURN(uint32_t* after, t.SharedWords(1));
+    HostCall& call = *new (room) HostCall{relay.on_host()};
+    if (t[kCallback]) HIP_TRY(hipStreamAddCallback(stream, HostCall::Callback, &call, 0));
+    if (!t[kCallback]) HIP_TRY(hipLaunchHostFunc(stream, HostCall::Run, &call));
+    RETURN_IF_ERROR(t.Launch(kernels::kMixWords, kOneThread, stream, after, &call.output, 1, 0));
+    gate.OpenAfter();
+    HIP_TRY(hipStreamSynchronize(stream));
+    VERIFY_EQ(call.calls, 1, "the number of calls by the time the stream was done");
+    VERIFY_EQ(call.status, hipSuccess, "the status given to the callback");
+    VERIFY(call.output == relay.value(), "the host function ran before earlier work was done");
+    VERIFY(*after == kernels::Mix(relay.value(), 0),
+           "later work ran before the host function had returned");
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace
+}  // namespace hipvet
