@@ -128,9 +128,10 @@ TEST(Failures, APassInAnotherAttemptMakesThemIntermittent) {
   EXPECT_EQ(report.exit_code(), 1);
   EXPECT_EQ(report.failures(0).intermittent(), 1);
   EXPECT_EQ(report.failures(1).intermittent(), 0);
-  EXPECT_EQ(report.failures(0).reproduce(),
-            "hipvet run memcpy/round_trip:bytes=4097 --hosts '[::1]:7000' --devices 0000:c2:00.0 "
-            "--seed 8 --drained");
+  EXPECT_EQ(
+      report.failures(0).reproduce(),
+      "hipvet run memcpy/round_trip:bytes=4097 --hosts 'gpu1=[::1]:7000' --devices 0000:c2:00.0 "
+      "--seed 8 --drained");
   EXPECT_EQ(report.hosts(0).reproduce(), report.failures(0).reproduce());
 }
 

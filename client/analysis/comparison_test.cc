@@ -49,7 +49,7 @@ class Comparison : public ::testing::Test {
 
   FakeRun before{"before"};
   FakeRun now;
-  std::mt19937 random{3};
+  std::mt19937 random{3};  // NOLINT(bugprone-random-generator-seed)
 };
 
 TEST_F(Comparison, SaysWhatChangedBesideWhatWasRolledOut) {

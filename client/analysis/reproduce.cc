@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/time/time.h"
+#include "client/inventory/host.h"
 #include "common/plan.h"
 
 namespace hipvet {
@@ -21,6 +22,16 @@ std::string ShellQuoted(std::string_view word) {
   };
   if (!word.empty() && std::ranges::all_of(word, plain)) return std::string(word);
   return absl::StrCat("'", absl::StrReplaceAll(word, {{"'", "'\\''"}}), "'");
+}
+
+// A host that is reached by another address keeps its name, which its certificate may be for.
+std::string HostTerm(const v1::HostRecord& record) {
+  const auto named = InventoryHost::Parse(record.name());
+  const auto reached = InventoryHost::Parse(record.address());
+  if (!named.ok() || !reached.ok() || reached->is_unix_socket() || named->host == reached->host) {
+    return record.address();
+  }
+  return absl::StrCat(record.name(), "=", record.address());
 }
 
 // How a worker exits depends on all that it ran.
@@ -54,7 +65,7 @@ std::string ReproduceCommand(const v1::Run& run, const JudgedHost& host, const v
     // The name comes from the host, and must not pass for a flag.
     words.push_back(absl::StrCat(failed.name().starts_with('-') ? "./" : "", failed.name()));
   }
-  if (run.local_flags().empty()) add("--hosts", host.record().address());
+  if (run.local_flags().empty()) add("--hosts", HostTerm(host.record()));
   words.insert(words.end(), run.local_flags().begin(), run.local_flags().end());
   words.insert(words.end(), run.connection_flags().begin(), run.connection_flags().end());
   if (slot != JudgedHost::kWholeHost) {

@@ -10,7 +10,7 @@
 namespace hipvet {
 
 // Any number of values in constant memory: their extremes, and an even sample of them.
-class Sample {
+class Sample {  // NOLINT(bugprone-random-generator-seed): a run must always give one report.
  public:
   void Add(double value);
 
@@ -25,7 +25,7 @@ class Sample {
   double min_ = 0;
   double max_ = 0;
   std::vector<double> values_;
-  std::minstd_rand random_;  // Seeded alike each time, so that a run always gives one report.
+  std::minstd_rand random_;
 };
 
 double Median(std::vector<double> values);

@@ -98,15 +98,20 @@ absl::StatusOr<std::vector<Range>> ParseAnsibleRange(std::string_view text) {
   return std::vector{range};
 }
 
+// The outer brackets of `[fd00::[1-4]]:7000` are an address's, not a range's.
+bool OpensIpv6Address(std::string_view text, size_t open) {
+  return open < text.size() && (open == 0 || text[open - 1] == '=') &&
+         text.find_first_of(":[", open + 1) < text.find(']', open);
+}
+
 absl::StatusOr<Pattern> ParsePattern(std::string_view text, RangeParser parse_ranges) {
-  // The outer brackets of `[fd00::[1-4]]:7000` are an address's, not a range's.
-  const bool ipv6 = parse_ranges == ParseSlurmRanges && text.starts_with('[') &&
-                    (text.starts_with("[[") || text.find(':') < text.find(']') ||
-                     text.find('[', 1) < text.find(']'));
   Pattern pattern;
   size_t length = 0;
   for (size_t start = 0; start < text.size();) {
-    const size_t open = std::min(text.find('[', ipv6 && start == 0 ? 1 : start), text.size());
+    size_t open = std::min(text.find('[', start), text.size());
+    if (parse_ranges == ParseSlurmRanges && OpensIpv6Address(text, open)) {
+      open = std::min(text.find('[', open + 1), text.size());
+    }
     Segment& segment = pattern.segments.emplace_back(text.substr(start, open - start));
     length += segment.text.size() + 1;
     if (length > kMaxNameLength) {
@@ -178,7 +183,8 @@ absl::StatusOr<std::vector<Term>> ParseTerms(std::string_view expression) {
     if (i > start) {
       ASSIGN_OR_RETURN(Pattern pattern,
                        ParsePattern(expression.substr(start, i - start), ParseSlurmRanges));
-      if ((size += pattern.size) > kMaxHosts) return Within(Quoted(expression), TooManyHosts());
+      size += pattern.size;
+      if (size > kMaxHosts) return Within(Quoted(expression), TooManyHosts());
       terms.push_back({std::exchange(operation, ','), std::move(pattern)});
     }
     if (is_operator) {

@@ -46,12 +46,23 @@ absl::StatusOr<Hosts> ParseFile(std::string_view path, const std::string& text,
   return hosts;
 }
 
+// A host, or NAME=ADDRESS.
+absl::StatusOr<InventoryHost> ReadTerm(std::string_view term) {
+  const size_t equals = term.find('=');
+  if (equals == std::string_view::npos || term.starts_with("unix:/"))
+    return InventoryHost::Parse(term);
+  ASSIGN_OR_RETURN(const InventoryHost named, InventoryHost::Parse(term.substr(0, equals)));
+  ASSIGN_OR_RETURN(InventoryHost host, InventoryHost::Parse(term.substr(equals + 1)));
+  host.name = named.name;
+  return host;
+}
+
 absl::StatusOr<Hosts> ReadExpression(std::string_view expression) {
   ASSIGN_OR_RETURN(const std::vector<std::string> names, ExpandExpression(expression));
   Hosts hosts;
   hosts.reserve(names.size());
   for (const std::string& name : names) {
-    ASSIGN_OR_RETURN(hosts.emplace_back(), InventoryHost::Parse(name));
+    ASSIGN_OR_RETURN(hosts.emplace_back(), ReadTerm(name));
   }
   return hosts;
 }

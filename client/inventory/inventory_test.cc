@@ -67,6 +67,7 @@ TEST(Expression, TakesPortsAddressesAndSockets) {
             "b2:7000 b1:7000 127.0.0.1:7001 127.0.0.1:7002 a:7461=a");
   EXPECT_EQ(Show(ParseHosts("fd00::[1-2],[fd00::[3-4]]:7000,[::1],fe80::1%eth0,[::2]:[1-2]")),
             "fd00::1 fd00::2 [fd00::3]:7000 [fd00::4]:7000 [::1]=::1 fe80::1%eth0 [::2]:1 [::2]:2");
+  EXPECT_EQ(Show(ParseHosts("a=10.0.0.1,b=[::1]:7000")), "a=10.0.0.1 b=[::1]:7000");
   EXPECT_EQ(ParseHosts("::1")->front().Target(), "[::1]:7461");
   EXPECT_EQ(ParseHosts("unix:/run/hipvet/api.sock")->front().Target(), "unix:/run/hipvet/api.sock");
 }
@@ -219,7 +220,7 @@ TEST(Fold, FoldsAsNodesetDoes) {
 }
 
 TEST(Fold, ExpandsToTheSameNames) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   // `$` is a number, and `%` one that may be padded.
   const Names shapes = {"n%", "r%-g%", "%x", "10.0.$.$", "[fd00::$]:$", "$::$", "h:$", "a%b%c%"};
   for (int round = 0; round < 300; ++round) {
@@ -238,7 +239,7 @@ TEST(Fold, ExpandsToTheSameNames) {
 }
 
 TEST(File, DamageGivesHostsOrAHarmlessError) {
-  std::mt19937 random(2);
+  std::mt19937 random(2);  // NOLINT(bugprone-random-generator-seed)
   const std::string_view marks = "[]:,-/!&^#={}\"'\n *0a\x1b";
   for (const char* file : {"fleet.ini", "fleet.yml", "fleet.yml.json"}) {
     const std::string text = ReadFile(kData + file).value();

@@ -50,7 +50,7 @@ absl::StatusOr<fs::path> CheckPath(const std::string& path) {
     if (path != "-" && access(path.c_str(), W_OK) != 0) return CannotWrite(path, errno);
     return path;
   }
-  ASSIGN_OR_RETURN(const fs::path target, Target(path));
+  ASSIGN_OR_RETURN(fs::path target, Target(path));
   std::error_code ignored;
   if (!target.has_filename() || fs::is_directory(target, ignored)) return CannotWrite(path, EISDIR);
   // Only making a file shows that one can be made: permissions say nothing of /proc.

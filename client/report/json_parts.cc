@@ -40,7 +40,8 @@ absl::Status TakeValue(std::string_view& text, std::string_view& value) {
     const char c = text[end];
     if (c > ',' && c < ':') continue;  // Most of what is not a string is a number.
     if (c == '"') {
-      while (++end < text.size() && text[end] != '"') end += text[end] == '\\' ? 1 : 0;
+      ++end;
+      while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
     } else if (c == '{' || c == '[') {
       ++depth;
     } else if (depth == 0 && (c == ',' || c == ':' || c == '}' || c == ']')) {

@@ -49,7 +49,8 @@ class FileText {
   // Lets go of the pages that were read, now and then. They come back if they are read again.
   void Touched(size_t bytes) {
     constexpr size_t kKeptBytes = 8 << 20;
-    if (mapping_ == MAP_FAILED || (touched_ += bytes) < kKeptBytes) return;
+    touched_ += bytes;
+    if (mapping_ == MAP_FAILED || touched_ < kKeptBytes) return;
     madvise(mapping_, size_, MADV_DONTNEED);
     touched_ = 0;
   }

@@ -180,7 +180,7 @@ TEST(Outputs, AHostsTextStaysText) {
 }
 
 TEST(Junit, AgreesWithTheExitCode) {
-  std::mt19937 random(4);
+  std::mt19937 random(4);  // NOLINT(bugprone-random-generator-seed)
   std::set<int> codes;
   for (int round = 0; round < 200; ++round) {
     FakeRun before("before");
@@ -284,7 +284,7 @@ TEST(Json, DamageNeverTurnsAFailureIntoAPass) {
   const std::string json = Json(run);
   const size_t outcomes = json.find("\"planned\"");
   const std::string_view marks = "\"{}[],:-09a\\";
-  std::mt19937 random(5);
+  std::mt19937 random(5);  // NOLINT(bugprone-random-generator-seed)
   for (int round = 0; round < 1000; ++round) {
     std::string damaged = json;
     const size_t from = round % 2 == 0 ? outcomes : 0;
