@@ -150,6 +150,12 @@ v1::Finding WithHardware(const v1::HostFacts& facts, const Failure& failure, v1:
   const v1::DriverFacts& driver =
       found != facts.drivers().end() ? *found : v1::DriverFacts::default_instance();
   if (auto finding = BelowTheRuntime(facts, failure, driver, gpus)) return *std::move(finding);
+  if (failure.platform() != v1::PLATFORM_UNSPECIFIED && failure.platform() != vendor) {
+    return MakeFinding("other_vendor", kNoJudgement,
+                       absl::StrCat("the runtime that was tried is not for this host's GPUs; use "
+                                    "--runtime ",
+                                    vendor == v1::PLATFORM_AMD ? "amd" : "nvidia"));
+  }
 
   const int code = failure.hip_error();
   if (code == kSystemNotReady) {

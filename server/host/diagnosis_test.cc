@@ -126,6 +126,13 @@ TEST_F(Diagnosis, AnAbortIsOneLineThatKeepsTheLastOutput) {
       Assess(fake_.Probe().facts(), failure, 0).findings[0].SerializeAsString()));
 }
 
+TEST_F(Diagnosis, OneVendorsRuntimeSaysNothingOfTheOthersGpus) {
+  fake_.AddH100(0);
+  Failure failure = NoDevice();
+  failure.set_platform(v1::PLATFORM_AMD);
+  EXPECT_THAT(Of(failure), AllOf(StartsWith("inconclusive other_vendor"), HasSubstr("nvidia")));
+}
+
 TEST_F(Diagnosis, OurOwnMistakeIsNotTheHosts) {
   fake_.AddMi300(0);
   EXPECT_THAT(Of(FailureAt(Failure::STAGE_CONFIGURATION)),
