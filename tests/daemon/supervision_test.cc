@@ -142,6 +142,17 @@ TEST_F(Supervision, ACaseAndAnExitHaveDeadlines) {
   for (const Stage::Step& step : stage.Trace("load")) EXPECT_TRUE(IsGone(step.pid));
 }
 
+TEST_F(Supervision, ADeadlineMissedOnASharedGpuIsNoFailure) {
+  StartImpatient();
+  stage.SetUsers("0 4242 train");
+  stage.Script(cases[1] + " hang");
+  v1::JobSpec spec = three_on_one_gpu;
+  spec.set_when_busy(v1::WHEN_BUSY_SHARE);
+  const Story story = client->Run(spec);
+  EXPECT_EQ(story.OutcomeOf(cases[1], 0), v1::OUTCOME_ERROR);
+  EXPECT_EQ(story.verdict(), v1::VERDICT_INCONCLUSIVE);
+}
+
 TEST_F(Supervision, StartUpHasADeadlineAndTheDaemonAnswersMeanwhile) {
   StartImpatient();
   stage.Script("load hang\nfacts hang");

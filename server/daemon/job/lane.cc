@@ -1,6 +1,7 @@
 #include "server/daemon/job/lane.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "absl/strings/str_cat.h"
 #include "server/daemon/log.h"
@@ -170,6 +171,10 @@ void Lane::FollowBatch(const Assignment& assignment, Cases& cases) {
     const v1::Outcome outcome = result.outcome();
     const bool lost = !ended || report.ended().spent();
     const bool leaves = lost || (starting && outcome != v1::OUTCOME_PASS);
+    if (outcome == v1::OUTCOME_TIMEOUT && std::ranges::count(touched_ | std::views::values, Standing::kShared) > 0) {
+      result.set_outcome(v1::OUTCOME_ERROR);
+      result.set_reason(result.reason() + ", on a shared GPU that may only be busy");
+    }
     const std::optional<uint32_t> gpu = starting ? home_ : assignment.result;
     if (leaves) worker_->group()->Kill();
     Record(gpu, index, std::move(result));
