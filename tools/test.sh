@@ -12,4 +12,4 @@ fi
 shift
 bazel test --config=long //... "$@"
 bazel test --config=asan //... "$@"
-bazel test --config=tsan //server/daemon/... //tests/daemon/... "$@"
+bazel test --config=tsan --config=long //... "$@"

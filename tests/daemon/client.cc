@@ -8,6 +8,7 @@
 
 #include "absl/log/check.h"
 #include "absl/strings/str_cat.h"
+#include "common/catalog.h"
 #include "common/verdict.h"
 #include "hipvet/v1/service.grpc.pb.h"
 
@@ -80,6 +81,15 @@ void CheckIsWhole(const Story& story) {
 }
 
 }  // namespace
+
+std::vector<std::string> CasesOf(v1::Scope scope) {
+  std::vector<std::string> names;
+  for (const v1::Case& c : BuiltInCatalog().cases()) {
+    if (c.scope() == scope && !c.open_ended()) names.push_back(c.name());
+  }
+  CHECK(!names.empty()) << v1::Scope_Name(scope);
+  return names;
+}
 
 v1::Event::Started Story::started() const {
   const auto event = std::ranges::find_if(events, &v1::Event::has_started);

@@ -18,6 +18,9 @@
 
 namespace hipvet::test {
 
+// The names of this release's cases of that scope, in the order in which they run.
+std::vector<std::string> CasesOf(v1::Scope scope);
+
 // A job from its first event to its last.
 struct Story {
   v1::Plan plan;

@@ -9,7 +9,6 @@
 
 #include "absl/log/check.h"
 #include "absl/strings/str_cat.h"
-#include "common/catalog.h"
 #include "common/files/files.h"
 #include "tests/support/eventually.h"
 
@@ -17,12 +16,13 @@ namespace hipvet::test {
 
 Stage::Stage() {
   std::filesystem::create_directory(folder_ / "bin");
-  std::filesystem::copy_file("install/bin/hipvetd", folder_ / "bin/hipvetd");
   std::filesystem::copy_file("tests/daemon/puppet", folder_ / "bin/hipvet-worker");
   std::filesystem::create_hard_link(folder_ / "bin/hipvet-worker", folder_ / "bin/hipvet-probe");
 }
 
 DaemonOptions Stage::Options(std::vector<std::string> flags) const {
+  std::filesystem::copy_file("install/bin/hipvetd", folder_ / "bin/hipvetd",
+                             std::filesystem::copy_options::skip_existing);
   flags.insert(flags.end(), {"--runtime", "simulated"});
   if (std::ranges::count(flags, "--simulated-gpus") == 0) {
     flags.insert(flags.end(), {"--simulated-gpus", "2"});
@@ -53,15 +53,6 @@ Wedge::~Wedge() {
   for (int status = 0; waitpid(pid_, &status, __WALL) == pid_ && WIFSTOPPED(status);) {
     ptrace(PTRACE_CONT, pid_, nullptr, nullptr);
   }
-}
-
-std::vector<std::string> CasesOf(v1::Scope scope) {
-  std::vector<std::string> names;
-  for (const v1::Case& c : BuiltInCatalog().cases()) {
-    if (c.scope() == scope && !c.open_ended()) names.push_back(c.name());
-  }
-  CHECK(!names.empty()) << v1::Scope_Name(scope);
-  return names;
 }
 
 v1::JobSpec Spec(const std::vector<std::string>& selectors,

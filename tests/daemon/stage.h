@@ -70,9 +70,6 @@ class Wedge {
   pid_t pid_;
 };
 
-// The names of this release's cases of that scope, in the order in which they run.
-std::vector<std::string> CasesOf(v1::Scope scope);
-
 // A job of these selectors that may conform on a simulator.
 v1::JobSpec Spec(const std::vector<std::string>& selectors,
                  const std::vector<std::string>& devices = {});

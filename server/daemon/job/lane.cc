@@ -171,7 +171,8 @@ void Lane::FollowBatch(const Assignment& assignment, Cases& cases) {
     const v1::Outcome outcome = result.outcome();
     const bool lost = !ended || report.ended().spent();
     const bool leaves = lost || (starting && outcome != v1::OUTCOME_PASS);
-    if (outcome == v1::OUTCOME_TIMEOUT && std::ranges::count(touched_ | std::views::values, Standing::kShared) > 0) {
+    if (outcome == v1::OUTCOME_TIMEOUT &&
+        std::ranges::count(touched_ | std::views::values, Standing::kShared) > 0) {
       result.set_outcome(v1::OUTCOME_ERROR);
       result.set_reason(result.reason() + ", on a shared GPU that may only be busy");
     }
