@@ -52,6 +52,7 @@ TEST(Api, ASimulatorConformsOnlyIfAllowed) {
   spec.set_allow_simulated(false);
   const Story story = Client(daemon.address()).Run(spec);
   EXPECT_EQ(story.verdict(), v1::VERDICT_INCONCLUSIVE);
+  EXPECT_EQ(story.counts().pass(), story.started().planned());
   EXPECT_THAT(story.Findings("simulated"), HasSubstr("--allow-simulated"));
 }
 
@@ -79,6 +80,7 @@ TEST(Api, AHostWithFewerGpusThanConfiguredDoesNotConform) {
   const Daemon daemon(Simulator({"--expect-gpus", "3"}));
   const Story story = Client(daemon.address()).Run(Spec({"device/set_get"}));
   EXPECT_EQ(story.verdict(), v1::VERDICT_NONCONFORMANT) << story;
+  EXPECT_THAT(story.Findings("gpu_count"), HasSubstr("3 GPUs"));
   EXPECT_GT(story.counts().pass(), 0);
 }
 

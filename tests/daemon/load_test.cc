@@ -97,7 +97,8 @@ TEST_F(Footprint, MemoryAndDescriptorsStayFlatOverManyJobs) {
   const int jobs = kWarmUp + (LongRun() ? 2000 : 150);
   for (int i = 1; i <= jobs; ++i) {
     stage.Script(i % 10 == 0 ? cases[0] + " crash 1" : "");
-    Client(daemon->address(), tls_dir).Run(Spec({cases[0], cases[1]}));
+    ASSERT_EQ(Client(daemon->address(), tls_dir).Run(Spec({cases[0], cases[1]})).counts().crash(),
+              i % 10 == 0 ? 1 : 0);
     if (i != kWarmUp) continue;
     heap = HeapKilobytes();
     descriptors = Descriptors();
@@ -138,7 +139,8 @@ TEST_F(Footprint, ASlowWatcherNeitherStallsTheJobNorIsBufferedFor) {
 TEST_F(Footprint, AnIdleDaemonHoldsNoGpuLittleMemoryAndNoCpu) {
   daemon.emplace(DaemonOptions{.tls_dir = pki.Host()});
   pid = daemon->process().pid();
-  Client(daemon->address(), tls_dir).Run(Spec({"device/set_get"}));
+  ASSERT_EQ(Client(daemon->address(), tls_dir).Run(Spec({"device/set_get"})).verdict(),
+            v1::VERDICT_CONFORMANT);
   EXPECT_TRUE(Eventually([&] { return ProcessStatus(pid, "VmRSS") < 30'000'000 / 1024; }))
       << ProcessStatus(pid, "VmRSS");
   for (const auto& task : std::filesystem::directory_iterator(Proc("task"))) {
