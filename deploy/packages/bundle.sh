@@ -2,10 +2,15 @@
 # Turns the built installation into a folder that runs from anywhere, on glibc 2.28 and later.
 
 binutils=$libraries/bin/x86_64-conda-linux-gnu
+sqlite=$(environment sqlite)
 
 # What ROCm finds already loaded in a worker, in place of its own copies. Each of these either has
 # its release in its name, or stays compatible and is newer than any distribution's.
 safe_beside_rocm='^lib(absl_.*|protobuf|utf8_validity|stdc\+\+|gcc_s|z)\.so'
+
+library_file() {
+  if [[ $1 == libsqlite3.* ]]; then echo "$sqlite/lib/$1"; else echo "$libraries/lib/$1"; fi
+}
 
 # Prints the environment's libraries that the given files need, directly or not.
 needed_libraries() {
@@ -17,7 +22,7 @@ needed_libraries() {
     for name in "${names[@]}"; do
       [[ -z ${seen[$name]:-} && -e $libraries/lib/$name ]] || continue
       seen[$name]=1
-      files+=("$libraries/lib/$name")
+      files+=("$(library_file "$name")")
       echo "$name"
     done
   done
@@ -40,7 +45,7 @@ relocate() {
 quote_for_sed() { sed 's/[][\.*^$|]/\\&/g' <<<"$1"; }
 
 # Prints a field of a package's record in the environment.
-package_field() { sed -n "s/^    \"$2\": \"\(.*\)\",\$/\1/p" "$1"; }
+package_field() { sed -n "s/^    \"$2\": \"\(.*\)\",\?\$/\1/p" "$1"; }
 
 # Copies the licences of the packages that own the given libraries, and of those compiled in.
 copy_licences() {
@@ -104,7 +109,7 @@ make_bundle() {
   install -t "$bundle/bin" bazel-bin/install/bin/*
   install -t "$bundle/lib" bazel-bin/install/lib/*
   mapfile -t bundled < <(needed_libraries "$bundle"/{bin,lib}/*)
-  for name in "${bundled[@]}"; do install "$libraries/lib/$name" "$bundle/lib"; done
+  for name in "${bundled[@]}"; do install "$(library_file "$name")" "$bundle/lib"; done
   files=("$bundle"/{bin,lib}/*)
   for file in "${files[@]}"; do relocate "$file"; done
   install -t "$bundle/bin" deploy/slurm/hipvet-slurm

@@ -88,7 +88,7 @@ expect "a workload's ROCm" 0 accepts --set runtime.source=image,runtime.image=wo
 said daemonset
 expect "NVIDIA, with metrics and no Job" 0 accepts --set job.enabled=false \
   --set runtime.source=nvidia,runtime.runtimeClassName=nvidia,daemon.metricsPort=7462
-expect "the server refuses a bad chart" 1 accepts --set daemon.port=70000
+expect "the server refuses a bad chart" 1 accepts --set daemon.metricsPort=70000
 if (($# > 0)); then
   kubectl create --filename "$1" >/dev/null
   kubectl wait --for condition=Established crd --all >/dev/null

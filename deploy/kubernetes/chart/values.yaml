@@ -39,8 +39,6 @@ tls:
     kind: Issuer
 
 daemon:
-  # On each node's own address.
-  port: 7461
   # Plain HTTP on the pod's address, with prometheus.io annotations. 0 for none.
   metricsPort: 0
   # More flags, such as [--expect-gpus=8] or [--rocm-path=/opt/rocm-6.4.1].

@@ -58,7 +58,7 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           command: [/usr/lib/hipvet/bin/hipvetd]
           args:
-            - "--listen=[::]:{{ .Values.daemon.port }}"
+            - "--listen=[::]:7461"
             - --tls-dir=/etc/hipvet/tls
             - --state-dir=/var/lib/hipvet
             - --lock-dir=/run/hipvet/locks
@@ -74,9 +74,7 @@ spec:
             - {name: NVIDIA_DRIVER_CAPABILITIES, value: "compute,utility"}
           {{- end }}
           ports:
-            - name: grpc
-              containerPort: {{ .Values.daemon.port }}
-              hostPort: {{ .Values.daemon.port }}
+            - {name: grpc, containerPort: 7461, hostPort: 7461}
             {{- with .Values.daemon.metricsPort }}
             - {name: metrics, containerPort: {{ . }}}
             {{- end }}

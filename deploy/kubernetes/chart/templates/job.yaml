@@ -36,7 +36,6 @@ spec:
               exec hipvet run --inventory /tmp/nodes.json "$@"
             - vet
           args:
-            - --port={{ .Values.daemon.port }}
             - --tls-dir=/etc/hipvet/tls
             - --tls-server-name={{ .Values.tls.serverName }}
             - --state-dir=/tmp/state
