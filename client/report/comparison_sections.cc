@@ -129,10 +129,10 @@ Section ChangesSection(const v1::Report& report, const Limits& limits) {
       section.items.push_back(ChangeItem(change, limits));
     }
   }
-  if (report.has_diff() && section.items.empty()) {
-    section.items.emplace_back(diff.compared_hosts() > 0 ? Tone::kGood : Tone::kWarning, "compared",
-                               Counted(diff.compared_hosts(), "host") + "; no outcome differs",
-                               limits);
+  if (report.has_diff() && diff.compared_hosts() == 0) {
+    section.items.emplace_back(Tone::kWarning, "not compared", "no host has a case that both runs judged", limits);
+  } else if (report.has_diff() && section.items.empty()) {
+    section.items.emplace_back(Tone::kGood, "compared", Counted(diff.compared_hosts(), "host") + "; no outcome differs", limits);
   }
   return section;
 }
