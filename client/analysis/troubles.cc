@@ -107,7 +107,11 @@ void Troubles::AddReason(int index, const JudgedHost& host, const v1::Result& re
 
 void Troubles::Finish(const std::vector<std::string>& hosts, v1::Report& report) {
   const auto waived_last = [](const auto& group) { return !group.message.waiver().empty(); };
-  for (Failures* group : failures_.Sorted(waived_last)) {
+  // Among equals, the plan's order decides, rather than which result happened to arrive first.
+  const auto rank = [&](const Failures& group) {
+    return std::tuple(waived_last(group), -std::ssize(group.hosts), group.example_case);
+  };
+  for (Failures* group : failures_.Sorted(rank)) {
     group->NameHosts(hosts);
     group->NameCases(cases_);
     if (auto lead = leads_.Find(group->hosts, group->example_case)) {

@@ -39,7 +39,28 @@ std::string Transition(const v1::FactChange& change) {
   return absl::StrCat(change.before(), " -> ", change.after());
 }
 
-Item ChangeItem(const v1::Change& change, const Limits& limits) {
+// A broken host regresses in dozens of scenarios, which is one piece of news.
+struct Merged {
+  v1::Change change;  // With no subject or detail if it is several.
+  std::vector<std::string_view> hosts;
+};
+
+void Merge(const v1::Change& change, Groups<Merged>& groups) {
+  const bool of_cases = !change.cases().empty() && change.kind() != v1::Change::KIND_OBSERVED;
+  Merged& merged = groups[absl::StrCat(change.kind(), change.waived() ? "w" : " ",
+                                       of_cases ? "" : change.subject(), " ",
+                                       absl::StrJoin(change.hosts(), " "))];
+  if (merged.hosts.empty()) {
+    merged = {change, {change.hosts().begin(), change.hosts().end()}};
+    return;
+  }
+  merged.change.clear_subject();
+  if (merged.change.detail() != change.detail()) merged.change.clear_detail();
+  merged.change.mutable_cases()->MergeFrom(change.cases());
+}
+
+Item ChangeItem(const Merged& merged, const Limits& limits) {
+  const v1::Change& change = merged.change;
   const auto [tone, tag] = Label(change.kind());
   std::string what = change.subject();
   if (!change.cases().empty()) {
@@ -50,8 +71,9 @@ Item ChangeItem(const v1::Change& change, const Limits& limits) {
             absl::StrCat(what, change.waived() ? " (waived)" : "", what.empty() ? "" : " on ",
                          HostsPhrase(change.hosts(), limits.list_width)),
             limits);
-  item.hosts.assign(change.hosts().begin(), change.hosts().end());
+  item.hosts = merged.hosts;
   item.Add("", change.detail());
+  if (change.subject().empty()) item.Add("of", ScenarioList(change.cases(), limits.list_width));
   std::vector<std::string> beside;
   for (const v1::FactChange& fact : change.fact_changes()) {
     const bool on_all = std::cmp_equal(fact.host_count(), change.hosts_size());
@@ -121,18 +143,26 @@ Section ChangesSection(const v1::Report& report, const Limits& limits) {
   // Each kind has its own allowance, or many regressions would hide a lost GPU.
   size_t of_kind = 0;
   v1::Change::Kind kind = v1::Change::KIND_UNSPECIFIED;
-  for (const v1::Change& change : diff.changes()) {
+  Groups<Merged> groups;
+  for (const v1::Change& change : diff.changes()) Merge(change, groups);
+  for (const Merged* merged : groups.Sorted(
+           [](const Merged& m) { return std::pair(m.change.kind(), m.change.waived()); })) {
+    const v1::Change& change = merged->change;
     of_kind = std::exchange(kind, change.kind()) == change.kind() ? of_kind + 1 : 0;
     if (of_kind > limits.items / 2) {
       ++section.left_out;
     } else {
-      section.items.push_back(ChangeItem(change, limits));
+      section.items.push_back(ChangeItem(*merged, limits));
     }
   }
-  if (report.has_diff() && diff.compared_hosts() == 0) {
-    section.items.emplace_back(Tone::kWarning, "not compared", "no host has a case that both runs judged", limits);
-  } else if (report.has_diff() && section.items.empty()) {
-    section.items.emplace_back(Tone::kGood, "compared", Counted(diff.compared_hosts(), "host") + "; no outcome differs", limits);
+  if (!report.has_diff() || !section.items.empty()) return section;
+  if (diff.compared_hosts() == 0) {
+    section.items.emplace_back(Tone::kWarning, "not compared",
+                               "no host has a case that both runs judged", limits);
+  } else {
+    section.items.emplace_back(Tone::kGood, "compared",
+                               Counted(diff.compared_hosts(), "host") + "; no outcome differs",
+                               limits);
   }
   return section;
 }

@@ -81,6 +81,7 @@ Headline HeadlineOf(const v1::Report& report, const Limits& limits) {
   if (report.verdict() == v1::VERDICT_CONFORMANT && report.exit_code() == kExitNonconformant) {
     headline.tone = Tone::kBad;
     headline.verdict = "REGRESSED";
+    headline.sentence += " But something that the baseline had is lost, or slower.";
   }
   return headline;
 }

@@ -27,7 +27,8 @@ void Set(pugi::xml_node node, const char* name, std::string_view value) {
 absl::flat_hash_map<std::string_view, std::vector<std::string>> LinesByHost(
     const v1::Report& report) {
   absl::flat_hash_map<std::string_view, std::vector<std::string>> lines;
-  for (const Section& section : SummarySections(report, {200, 0, 30, 0, 200})) {
+  for (const Section& section : SummarySections(
+           report, {.items = 200, .failures = 200, .list_width = 30, .text_width = 200})) {
     for (const Item& item : section.items) {
       if (item.tone != Tone::kBad && item.tone != Tone::kWarning) continue;
       for (const std::string_view host : item.hosts) {

@@ -18,18 +18,30 @@ std::string Clipped(std::string_view text, size_t width) {
 
 Section FailuresSection(const v1::Report& report, bool only_regressed, const Limits& limits) {
   Section section{only_regressed ? "Evidence" : "Failures"};
+  Strings rest;
   for (const v1::FailureGroup& group : report.failures()) {
-    if ((only_regressed && group.passed_in_baseline() == 0) || !section.Admit(limits)) continue;
-    section.items.push_back(
-        FailureItem(report, group, section.items.size() < limits.full_failures, limits));
+    if (only_regressed && group.passed_in_baseline() == 0) continue;
+    if (section.items.size() == limits.failures) {
+      *rest.Add() = group.scenario();
+    } else {
+      section.items.push_back(
+          FailureItem(report, group, section.items.size() < limits.full_failures, limits));
+    }
   }
+  section.left_out = rest.size();
+  section.left_out_names = Clipped(ScenarioList(rest, limits.list_width), limits.text_width);
   return section;
 }
 
 Section FindingsSection(const v1::Report& report, bool notes, const Limits& limits) {
   Section section{notes ? "Notes" : "Findings"};
+  const bool headline_says_simulated =
+      std::any_of(report.hosts().begin(), report.hosts().end(), [](const v1::HostSummary& host) {
+        return host.simulated() || !host.injected_fault().empty();
+      });
   for (const v1::FindingGroup& group : report.findings()) {
     const v1::Finding& finding = group.finding();
+    if (notes && finding.kind() == "simulated" && headline_says_simulated) continue;
     if ((finding.verdict() == v1::VERDICT_CONFORMANT) != notes || !section.Admit(limits)) continue;
     const bool names_gpu =
         finding.gpu().empty() || finding.message().find(finding.gpu()) != std::string::npos;
@@ -49,7 +61,11 @@ Section ReasonsSection(const v1::Report& report, std::string title,
                        const Limits& limits) {
   Section section{std::move(title)};
   for (const v1::ReasonGroup& group : groups) {
-    if (!section.Admit(limits)) continue;
+    // An old release has a few dozen reasons for what it lacks, and each takes only a line.
+    constexpr size_t kUnsupportedLines = 50;
+    const bool fits =
+        group.outcome() == v1::OUTCOME_UNSUPPORTED && section.items.size() < kUnsupportedLines;
+    if (!fits && !section.Admit(limits)) continue;
     const bool neutral = VerdictOf(group.outcome()) == v1::VERDICT_CONFORMANT;
     const std::string cases = Counted(group.cases_size(), "case");
     const std::string where = Where(report, group.hosts(), limits);
@@ -64,7 +80,15 @@ Section ReasonsSection(const v1::Report& report, std::string title,
       Item& item =
           section.items.emplace_back(group.waiver().empty() ? Tone::kWarning : Tone::kPlain,
                                      Name(group.outcome()), cases + where, limits);
-      item.Add("reason", group.reason());
+      const auto says_it = [&](const v1::FindingGroup& other) {
+        return other.finding().verdict() != v1::VERDICT_CONFORMANT &&
+               other.finding().message() == group.reason();
+      };
+      const auto finding =
+          std::find_if(report.findings().begin(), report.findings().end(), says_it);
+      item.Add("reason", finding == report.findings().end()
+                             ? group.reason()
+                             : "see the finding " + finding->finding().kind());
       item.Add("of", ScenarioList(group.cases(), limits.list_width));
       item.Add("waived", group.waiver());
     }

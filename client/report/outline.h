@@ -20,15 +20,17 @@ Tone ToneOf(v1::Verdict verdict);
 // How much to say.
 struct Limits {
   size_t items;          // In a section.
+  size_t failures;       // Groups of them.
   size_t full_failures;  // The rest show only their reason and command.
   size_t list_width;     // Of hosts or cases.
   size_t log_lines;
   size_t text_width;
 };
 
-inline constexpr Limits kScreenful = {10, 3, 80, 8, 600};
-inline constexpr Limits kPage = {200, 200, 600, 60, 4000};
-inline constexpr Limits kEverything = {SIZE_MAX, SIZE_MAX, SIZE_MAX / 2, SIZE_MAX, SIZE_MAX};
+inline constexpr Limits kScreenful = {10, 5, 2, 80, 8, 1500};
+inline constexpr Limits kPage = {200, 200, 200, 600, 60, 4000};
+inline constexpr Limits kEverything = {SIZE_MAX,     SIZE_MAX, SIZE_MAX,
+                                       SIZE_MAX / 2, SIZE_MAX, SIZE_MAX};
 
 struct Item {
   struct Detail {
@@ -59,6 +61,7 @@ struct Section {
   std::string subject;  // It follows the title, and unlike that may be someone else's text.
   std::vector<Item> items;
   size_t left_out = 0;
+  std::string left_out_names;  // Of their scenarios, where they have any.
 };
 
 struct Headline {

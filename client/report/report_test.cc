@@ -108,9 +108,17 @@ TEST(Summary, StaysShortUnlessAskedForAll) {
   run.AddMany(50);
   for (int i = 0; i < 50; ++i)
     run[i].Corrupt(kSmall, 0).mutable_evidence()->set_site(std::to_string(i));
-  EXPECT_THAT(SummaryText(run.Analyzed()),
-              AllOf(HasSubstr("and 40 more"), Not(HasSubstr("--hosts gpu50"))));
+  EXPECT_THAT(SummaryText(run.Analyzed()), AllOf(HasSubstr("and 45 more, in memcpy/round_trip"),
+                                                 Not(HasSubstr("--hosts gpu50"))));
   EXPECT_THAT(SummaryText(run.Analyzed(), {.verbose = true}), HasSubstr("--hosts gpu50"));
+}
+
+TEST(Summary, ShowsEveryReasonForWhatIsUnsupported) {
+  FakeRun run;
+  run.AddMany(30);
+  for (int i = 0; i < 30; ++i)
+    run[i].Set(kPeer, {}, v1::OUTCOME_UNSUPPORTED, "needs ROCm 7." + std::to_string(i));
+  EXPECT_THAT(SummaryText(run.Analyzed()), HasSubstr("needs ROCm 7.29"));
 }
 
 TEST(Diff, TellsTheStoryOfARollout) {
@@ -130,6 +138,10 @@ TEST(Diff, TellsTheStoryOfARollout) {
             HasSubstr("firmware 113-M3000100-102 -> 104"),
             HasSubstr("both have firmware 104, against none of the 8 that pass"),
             HasSubstr("both passed in run yesterday"), HasSubstr("REGRESSED: 2 hosts regressed")));
+  for (const int host : {3, 4}) now[host].Corrupt(kOrder, 0);
+  EXPECT_THAT(DiffText(now.Analyzed(options)),
+              AllOf(HasSubstr("regressed  2 cases on 2 hosts: gpu[4-5]"),
+                    HasSubstr("memcpy/peer, stream/order")));
 }
 
 TEST(SafeText, SpellsOutWhatATerminalWouldObey) {

@@ -20,8 +20,9 @@ std::string Render(const std::vector<Section>& sections, const Headline& headlin
                     section.subject.empty() ? "" : " ", section.subject, "\n",
                     ItemLines(section, color));
     if (section.left_out > 0) {
-      absl::StrAppend(&text, "  ... and ", Number(section.left_out),
-                      " more; --verbose shows all\n");
+      absl::StrAppend(&text, "  ... and ", Number(section.left_out), " more",
+                      section.left_out_names.empty() ? "" : ", in ", section.left_out_names,
+                      "; --verbose shows all\n");
     }
     text += '\n';
   }
