@@ -21,6 +21,21 @@ constexpr char kFooter[] =
     "Exit codes: 0 every host is conformant; 1 some host is nonconformant; 2 a usage or "
     "configuration error; 3 no host is nonconformant, but some are inconclusive.";
 
+// Without CLI11's lists of the flags that each flag needs and excludes.
+struct HelpFormatter final : CLI::Formatter {
+  HelpFormatter() {
+    column_width(36);
+    long_option_alignment_ratio(0);
+  }
+  std::string make_option_opts(const CLI::Option* option) const override {
+    if (option->get_positional() || option->get_items_expected_max() == 0) return "";
+    return " " + option->get_type_name();
+  }
+  std::string make_option_desc(const CLI::Option* option) const override {
+    return FlagHelp(*option);
+  }
+};
+
 class Program {
  public:
   Program() {
@@ -28,7 +43,7 @@ class Program {
     app_.footer(kFooter);
     app_.set_version_flag("--version", "hipvet " + std::string(kVersion));
     AddManualFlag(app_, 1);
-    app_.get_formatter()->column_width(34);
+    app_.formatter(std::make_shared<HelpFormatter>());
     app_.failure_message([](const CLI::App*, const CLI::Error& error) {
       return "hipvet: " + SafeText(error.what()) + "\nAdd --help for the options.\n";
     });

@@ -9,6 +9,7 @@
 #include "client/fleet/fan_out.h"
 #include "client/fleet/local_daemon.h"
 #include "client/fleet/new_run.h"
+#include "common/catalog.h"
 #include "common/status_macros.h"
 #include "common/verdict.h"
 
@@ -45,10 +46,20 @@ Trial NewTrial(const v1::Fault& fault, Trial::Result result, std::string_view re
   return trial;
 }
 
+// Not a word such as `copy`, which many faults have in their names.
+bool IsTelling(std::string_view word) {
+  constexpr int kMostFaults = 8;
+  const auto has_it = [word](const v1::Fault& fault) {
+    return absl::StrContains(fault.name(), word);
+  };
+  return word.size() >= 4 &&
+         std::ranges::count_if(BuiltInCatalog().faults(), has_it) <= kMostFaults;
+}
+
 // Faults know nothing of scenarios, so only a word in common ties one to an unsupported case.
 std::string UnsupportedExcuse(const v1::Fault& fault, const LocalJob& control) {
   for (const std::string_view word : absl::StrSplit(fault.name(), '_')) {
-    if (word.size() < 4) continue;
+    if (!IsTelling(word)) continue;
     for (const v1::Result& result : control.record.results()) {
       if (result.outcome() != v1::OUTCOME_UNSUPPORTED) continue;
       for (const uint32_t index : result.cases()) {

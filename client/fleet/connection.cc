@@ -74,6 +74,7 @@ Connection::Connection(Loop& loop, const Network& network, InventoryHost host,
 void Connection::Connect(const std::string& server_name) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetString(GRPC_ARG_ADDRESS_HTTP_PROXY_ENABLED_ADDRESSES, "");
   arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
@@ -84,8 +85,11 @@ void Connection::Connect(const std::string& server_name) {
       std::clamp(connect_by_ - absl::Now(), absl::ZeroDuration(), network_.connect_timeout);
   arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, absl::ToInt64Milliseconds(to_connect) + 1);
   arguments.SetMaxReceiveMessageSize(kLargestMessage);
-  if (!host_.is_unix_socket() && !server_name.empty())
+  if (!host_.is_unix_socket() && !server_name.empty()) {
     arguments.SetSslTargetNameOverride(server_name);
+    // Or requests would be addressed to that name too.
+    arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, host_.Target());
+  }
   channel_ = grpc::CreateCustomChannel(
       Uri(host_),
       host_.is_unix_socket() ? grpc::InsecureChannelCredentials() : network_.credentials,

@@ -59,6 +59,7 @@ class Stager {
 
   void RunStage(std::span<const size_t> positions) {
     if (positions.empty()) return;
+    next_look_ = absl::InfinitePast();  // The last stage may have ended by being cancelled.
     NoticeCancel();
     for (const size_t position : positions) {
       if (fleet_.options.renew || AwaitsResults(fleet_.file.hosts()[position])) {

@@ -15,6 +15,9 @@ constexpr std::string_view kUnresolved = "its name does not resolve";
 constexpr std::string_view kWrongName =
     "its certificate is for another name: issue one with this name, or give --tls-server-name";
 
+constexpr std::string_view kRejected =
+    "it hung up on seeing the certificate in --tls-dir: its ca.crt probably lacks that CA";
+
 struct Cause {
   std::string_view sign;
   std::string_view kind;
@@ -43,8 +46,6 @@ constexpr auto kCauses = std::to_array<Cause>({
     {"certificate purpose", kind::kCertificate, "its certificate is not a host's"},
     {"certificate verify failed", kind::kCertificate,
      "its certificate is not from a CA in the ca.crt of --tls-dir"},
-    {"alert", kind::kCertificate,
-     "it did not accept the certificate in --tls-dir: its ca.crt may be of another CA"},
     {"wrong version number", kind::kVersion, "what listens there is not hipvetd: it has no TLS"},
     {"timed out", kind::kUnreachable, kSilent},
     {"timeout", kind::kUnreachable, kSilent},
@@ -81,6 +82,12 @@ v1::Finding Explain(const absl::Status& status) {
       return MakeFinding(kind::kProtocol, absl::StrCat("its answer makes no sense: ", detail));
     case absl::StatusCode::kUnavailable:
       if (const Cause* cause = FindCause(status)) return MakeFinding(cause->kind, cause->message);
+      // In TLS 1.3 the client's handshake is over before the host checks it, and gRPC sends no
+      // alert.
+      if (absl::StrContains(detail, "failed to connect") &&
+          !absl::StrContainsIgnoreCase(detail, "handshake")) {
+        return MakeFinding(kind::kCertificate, kRejected);
+      }
       [[fallthrough]];
     default:
       return IsTransient(status)

@@ -18,7 +18,7 @@ namespace {
 constexpr char kSchema[] = R"(
   CREATE TABLE run(header BLOB NOT NULL, cancelled INTEGER NOT NULL);
   CREATE TABLE plans(hash BLOB PRIMARY KEY, plan BLOB NOT NULL);
-  CREATE TABLE hosts(position INTEGER PRIMARY KEY, progress INTEGER NOT NULL, host BLOB NOT NULL);
+  CREATE TABLE hosts(position INTEGER PRIMARY KEY, host BLOB NOT NULL);
   CREATE TABLE records(position INTEGER, shelf INTEGER, size INTEGER NOT NULL, record BLOB NOT NULL,
                        PRIMARY KEY(position, shelf));
 )";
@@ -66,8 +66,8 @@ absl::StatusOr<std::unique_ptr<RunFile>> RunFile::Create(
     RETURN_IF_ERROR(
         database.Run("INSERT INTO run VALUES(?, 0)", {file->header_.SerializeAsString()}));
     for (int64_t position = 0; const v1::StoredHost& host : file->hosts_) {
-      RETURN_IF_ERROR(database.Run("INSERT INTO hosts VALUES(?, 0, ?)",
-                                   {position++, host.SerializeAsString()}));
+      RETURN_IF_ERROR(
+          database.Run("INSERT INTO hosts VALUES(?, ?)", {position++, host.SerializeAsString()}));
     }
     return fill(*file);
   }));
@@ -147,18 +147,17 @@ absl::Status RunFile::WriteRecord(size_t position, Shelf shelf, const v1::HostRe
 
 absl::Status RunFile::Save(size_t position, const v1::StoredHost& host,
                            const v1::HostRecord& record) {
+  const auto key = static_cast<int64_t>(position);
   const auto write = [&]() -> absl::Status {
-    hosts_[position] = host;
-    bool updated = false;
-    RETURN_IF_ERROR(database_->Run(
-        "UPDATE hosts SET progress = ?2, host = ?3 WHERE position = ?1 AND progress <= ?2 "
-        "RETURNING 1",
-        {static_cast<int64_t>(position), host.progress(), host.SerializeAsString()},
-        [&](const Database::Row&) {
-          updated = true;
-          return absl::OkStatus();
-        }));
-    return updated ? WriteRecord(position, Shelf::kCurrent, record) : absl::OkStatus();
+    v1::StoredHost& kept = hosts_[position];
+    RETURN_IF_ERROR(
+        database_->Run("SELECT host FROM hosts WHERE position = ?", {key},
+                       [&](const Database::Row& row) { return Parse(row.Bytes(0), kept); }));
+    if (kept.progress() > host.progress()) return absl::OkStatus();
+    kept = host;
+    RETURN_IF_ERROR(database_->Run("UPDATE hosts SET host = ? WHERE position = ?",
+                                   {host.SerializeAsString(), key}));
+    return WriteRecord(position, Shelf::kCurrent, record);
   };
   return creating_ ? write() : database_->Transaction(write);
 }

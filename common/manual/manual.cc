@@ -37,10 +37,7 @@ std::string Flags(const CLI::App& command) {
     if (option->get_items_expected_max() > 0) {
       absl::StrAppend(&text, " \\fI", Escaped(option->get_type_name()), "\\fR");
     }
-    std::string help = option->get_description();
-    if (!option->get_default_str().empty()) help += " (default " + option->get_default_str() + ")";
-    if (!option->get_envname().empty()) help += "; also $" + option->get_envname();
-    absl::StrAppend(&text, "\n", Line(help));
+    absl::StrAppend(&text, "\n", Line(FlagHelp(*option)));
   }
   return text;
 }
@@ -57,6 +54,13 @@ std::string Subcommands(const CLI::App& command, const std::string& path) {
 }
 
 }  // namespace
+
+std::string FlagHelp(const CLI::Option& option) {
+  std::string help = option.get_description();
+  if (!option.get_default_str().empty()) help += " (default " + option.get_default_str() + ")";
+  if (!option.get_envname().empty()) help += "; also $" + option.get_envname();
+  return help;
+}
 
 std::string ManualPage(const CLI::App& app, int section) {
   const std::string& name = app.get_name();

@@ -5,9 +5,13 @@
 
 namespace CLI {  // NOLINT(readability-identifier-naming)
 class App;
+class Option;
 }  // namespace CLI
 
 namespace hipvet {
+
+// A flag's description, with its default and its environment variable.
+std::string FlagHelp(const CLI::Option& option);
 
 // A manual page in roff, made from the definitions that `app` parses with.
 std::string ManualPage(const CLI::App& app, int section);
