@@ -27,12 +27,20 @@ struct Flags {
   uint32_t history_mib = 256;
 };
 
+// CLI11 would take a file with a byte-order mark or other line ends for something else.
 class ConfigFile : public CLI::ConfigTOML {
  public:
-  std::vector<CLI::ConfigItem> from_config(std::istream& file) const override {
-    std::istringstream text(DecodeText({std::istreambuf_iterator<char>(file), {}}));
-    return CLI::ConfigTOML::from_config(text);
+  explicit ConfigFile(const CLI::Option& path) : path_(path) {}
+
+  std::vector<CLI::ConfigItem> from_config(std::istream&) const override {
+    const absl::StatusOr<std::string> text = ReadTextFile(path_.as<std::string>());
+    if (!text.ok()) throw CLI::ConfigError(std::string(text.status().message()));
+    std::istringstream lines(*text);
+    return CLI::ConfigTOML::from_config(lines);
   }
+
+ private:
+  const CLI::Option& path_;
 };
 
 const std::map<std::string, v1::Platform>& Platforms() {
@@ -183,10 +191,11 @@ void Complete(const Flags& flags, Settings& settings) {
 std::variant<Settings, int> ParseFlags(int argc, const char* const* argv) {
   CLI::App app("Tests this host's GPU runtime when a hipvet client asks.", "hipvetd");
   app.set_version_flag("--version", absl::StrCat("hipvetd ", kVersion));
-  app.set_config("--config", "", "A TOML file of these options. Flags override it")
-      ->type_name("FILE");
+  const CLI::Option* config =
+      app.set_config("--config", "", "A TOML file of these options. Flags override it")
+          ->type_name("FILE");
   AddManualFlag(app, 8);
-  app.config_formatter(std::make_shared<ConfigFile>());
+  app.config_formatter(std::make_shared<ConfigFile>(*config));
   app.allow_config_extras(CLI::config_extras_mode::error);
   app.option_defaults()->always_capture_default();
   Flags flags;

@@ -74,7 +74,7 @@ TEST(Conventions, AConfigFileReadsTheSameHoweverItWasSavedAndFlagsWin) {
   const std::string plain = "simulated-gpus = 5\n# A note.\nexpect-gpus = 4\n";
   std::string utf16 = "\xff\xfe";
   for (const char c : plain) utf16 += {c, '\0'};
-  for (const std::string& text : {plain, utf16,
+  for (const std::string& text : {plain, utf16, std::string("# A note.\rexpect-gpus = 4\r"),
                                   std::string("\xef\xbb\xbf"
                                               "expect-gpus = 4  \r\nsimulated-gpus=5\r\n")}) {
     const Daemon daemon(stage.Options({"--config", stage.folder().Write("hipvetd.toml", text)}));

@@ -147,6 +147,7 @@ TEST_F(Durability, SeededKillsLoseDoubleAndReorderNoEvent) {
   for (const auto& [id, events] : seen) {
     const Story story = client.Follow(id);
     std::vector<std::string> kept;
+    kept.reserve(story.events.size());
     for (const v1::Event& event : story.events) kept.push_back(event.SerializeAsString());
     EXPECT_TRUE(kept == events) << story;
     interrupted += story.job().state() == v1::JOB_STATE_INTERRUPTED;

@@ -94,7 +94,7 @@ class Claimant {
           held ? held : FileLock::TryToTake(LockFile(machine_.settings, gpu.pci_address));
       gpu.lock = held = lock.value_or(nullptr);
       if (gpu.lock) continue;
-      const std::string message =
+      std::string message =
           lock.ok() ? absl::StrCat("GPU ", gpu.pci_address, " is busy with another hipvet job")
                     : absl::StrCat(lock.status().message(), "; check hipvetd's --lock-dir");
       if (lock.ok() && spec_.when_busy() != v1::WHEN_BUSY_SKIP) return message;
