@@ -91,7 +91,7 @@ TEST_F(Users, InAContainerANumberIsNotLentTheNameOfAStranger) {
   fake_.Link("proc/41/fd/9", "/dev/nvidia-uvm");
   fake_.Write("nvml/pids0", "40 41");
   EXPECT_THAT(Lines(fake_.Probe().UsersBeforeCases({})),
-              ElementsAre("0000:85:00.0 40 outside this container", "0000:85:00.0 41 train"));
+              ElementsAre("0000:85:00.0 40 a process outside this container", "0000:85:00.0 41 train"));
 }
 
 TEST_F(Users, InAContainerMemoryBetraysAnUnlistedUser) {
@@ -103,7 +103,7 @@ TEST_F(Users, InAContainerMemoryBetraysAnUnlistedUser) {
   EXPECT_THAT(Lines(fake_.Probe().UsersBeforeCases({})), IsEmpty());
   fake_.EnterContainer();
   EXPECT_THAT(Lines(fake_.Probe().UsersBeforeCases({})),
-              ElementsAre("0000:a5:00.0 0 outside this container"));
+              ElementsAre("0000:a5:00.0 0 a process outside this container"));
 }
 
 TEST_F(Users, AnyNumberIsListed) {

@@ -10,13 +10,15 @@ cd "$work"
 
 configure() {
   printf '%s\n' "STATE_DIR=$work/state" "${@:2}" \
-    "ARGUMENTS=memcpy/round_trip --local --runtime simulated --simulated-gpus 2 --json $work/run.json $1" \
+    "ARGUMENTS=memcpy/round_trip $1 --local --runtime simulated --simulated-gpus 2 --json $work/run.json" \
     >settings.new
   mv settings.new settings
 }
 
 start_cluster() {
   hostname localhost
+  # Slurm resolves nothing on a machine whose only address is 127.0.0.1.
+  ip address add 127.0.0.2/8 dev lo
   mount -t tmpfs none /run
   mkdir /run/munge spool controller
   mungekey --create --keyfile "$work/munge.key"
@@ -57,7 +59,7 @@ END
 }
 
 node_is() { [[ $(sinfo --noheader --format '%T %E') == $1* ]]; }
-job() { timeout 120 srun --immediate=60 "$@" true; }
+job() { timeout 120 srun --immediate=60 "$@" true || return 1; }
 checks_done() { (($(grep -c '^done' script.log) >= $1)); }
 
 # Has the controller run health checks until one that began after this call has ended.
@@ -94,7 +96,7 @@ cat >waivers.yaml <<END
 waivers:
   - {selector: memcpy/round_trip, reason: known, expires: 2999-01-01}
 END
-configure "--inject wrong_data --waivers $work/waivers.yaml" DRAIN=yes
+configure "device/set_get --inject crash --waivers $work/waivers.yaml" DRAIN=yes
 : >script.log
 expect "a waived failure drains nothing" 0 job --gres=gpu:1
 expect "and counts as a pass" 1 grep -v '^done' script.log
@@ -105,6 +107,7 @@ expect "and is reported" 0 grep inconclusive script.log
 
 configure "--inject wrong_data" DRAIN=yes RESUME=yes
 expect "a confirmed failure keeps the job off" 1 job --gres=gpu:1
+said 'Prolog failure'
 expect "and drains the node" 0 eventually node_is "drained hipvet: fail memcpy/round_trip"
 configure "" DRAIN=yes RESUME=yes
 expect "a health check that passes" 0 health_check
