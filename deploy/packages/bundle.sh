@@ -84,6 +84,7 @@ copy_documents() {
   cp -R deploy/{ansible,ci,kubernetes,prometheus,systemd} deploy/slurm/slurm.conf "$share/hipvet"
   "$bundle/bin/hipvet" --manual >"$share/man/man1/hipvet.1"
   "$bundle/bin/hipvetd" --manual >"$share/man/man8/hipvetd.8"
+  cp deploy/slurm/hipvet-slurm.8 "$share/man/man8"
   "$bundle/bin/hipvet" completion bash >"$share/bash-completion/completions/hipvet"
 }
 

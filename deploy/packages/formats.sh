@@ -38,6 +38,8 @@ make_deb() {
   mkdir -p "$parts/control"
   cp -R "$root" "$parts/data"
   mv "$parts"/data/usr/share/doc/hipvet/{LICENSE,copyright}
+  find "$parts/data/usr/share/doc/hipvet" -name CHANGELOG.md \
+    -execdir mv {} changelog \; -execdir gzip -9 --no-name changelog \;
   sed -e "s/@VERSION@/$version/" -e "s/@KIB@/$(du -sk --apparent-size "$root" | cut -f1)/" \
     deploy/packages/control >"$parts/control/control"
   install deploy/packages/after-install.sh "$parts/control/postinst"

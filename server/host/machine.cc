@@ -93,7 +93,8 @@ v1::GpuUsers Report(const std::map<std::string, std::string>& asked, const std::
       v1::Process& user = *gpu.add_users();
       user.set_pid(holder.pid);
       const auto process = processes.find(holder.pid);
-      user.set_name(process != processes.end() ? process->second.name : "a process outside this container");
+      user.set_name(process != processes.end() ? process->second.name
+                                               : "a process outside this container");
     }
     if (!gpu.users().empty()) *report.add_gpus() = std::move(gpu);
   }

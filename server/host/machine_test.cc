@@ -90,8 +90,9 @@ TEST_F(Users, InAContainerANumberIsNotLentTheNameOfAStranger) {
   fake_.AddProcess(41, "train", 1);
   fake_.Link("proc/41/fd/9", "/dev/nvidia-uvm");
   fake_.Write("nvml/pids0", "40 41");
-  EXPECT_THAT(Lines(fake_.Probe().UsersBeforeCases({})),
-              ElementsAre("0000:85:00.0 40 a process outside this container", "0000:85:00.0 41 train"));
+  EXPECT_THAT(
+      Lines(fake_.Probe().UsersBeforeCases({})),
+      ElementsAre("0000:85:00.0 40 a process outside this container", "0000:85:00.0 41 train"));
 }
 
 TEST_F(Users, InAContainerMemoryBetraysAnUnlistedUser) {

@@ -175,7 +175,7 @@ TEST_F(SlurmScript, BadSettingsAreNamedAndDrainNothing) {
 
 TEST_F(SlurmScript, ReadsSettingsAsWindowsSavesThem) {
   std::string utf16 = "\xff\xfe";
-  for (const char c : Settings("DRAIN = yes \r\n# A comment.\r")) utf16 += {c, '\0'};
+  for (const char c : Settings("DRAIN = \"yes\" # At last. \r\n# A comment.\r")) utf16 += {c, '\0'};
   folder_.Write("slurm.conf", utf16);
   EXPECT_EQ(Prolog("1 1").exit_code, 1);
 }
