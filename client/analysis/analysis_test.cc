@@ -217,6 +217,14 @@ TEST(Waiver, ExcusesOnlyItsCasesScopeAndTime) {
   EXPECT_EQ(Waived(run, "all").exit_code(), 1);
 }
 
+TEST(Waiver, ACrashTakesTheWorkersExitWithIt) {
+  FakeRun run;
+  run.Add("gpu1").Set("worker/exit", 0, v1::OUTCOME_NOT_RUN, "the last worker was lost");
+  EXPECT_EQ(Waived(run, "all").exit_code(), 3);
+  run[0].Set(kSmall, 0, v1::OUTCOME_CRASH);
+  EXPECT_EQ(Waived(run, "all").exit_code(), 0);
+}
+
 TEST(Waiver, ABadFileNamesItsLine) {
   const std::string good = "- selector: memcpy\n  reason: known\n  expires: 2027-02-01\n";
   EXPECT_EQ(Waivers("waivers:\n" + good + good)->size(), 2);

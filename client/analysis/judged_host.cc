@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "client/analysis/expectations.h"
 #include "client/inventory/host.h"
+#include "common/plan.h"
 #include "common/verdict.h"
 
 namespace hipvet {
@@ -246,6 +247,19 @@ std::string JudgedHost::GpuName(int slot) const {
 int JudgedHost::WaiverFor(int slot, int id) const {
   for (const int waiver : cases_[id].waivers) {
     if (InScope(waiver, slot)) return waiver;
+  }
+  const bool exit_unseen =
+      outcomes(slot, id).worst() == v1::OUTCOME_NOT_RUN && cases_[id].name() == kWorkerExit;
+  return exit_unseen ? WaiverOfLostWorker() : kNoWaiver;
+}
+
+// A worker that died in a waived case never came to its exit, so the waiver covers that too.
+int JudgedHost::WaiverOfLostWorker() const {
+  for (const int id : plan_.ids) {
+    for (int slot = 0; slot < slots() && anywhere_[id].failed(); ++slot) {
+      const Outcomes seen = outcomes(slot, id);
+      if (seen.Has(v1::OUTCOME_CRASH) || seen.Has(v1::OUTCOME_TIMEOUT)) return WaiverFor(slot, id);
+    }
   }
   return kNoWaiver;
 }

@@ -93,6 +93,7 @@ class JudgedHost {
   std::string FirstMissing() const;
   void CheckComplete();
   void Judge();
+  int WaiverOfLostWorker() const;
 
   const v1::HostRecord& record_;
   const v1::JobSpec& spec_;
