@@ -74,11 +74,11 @@ show 0 hipvet status --inventory fleet.ini
 say "The baseline"
 show 0 hipvet run --inventory fleet.ini --allow-simulated --label before --quiet
 
-say "The rollout: a new driver everywhere, and on three hosts new firmware that corrupts copies"
+say "The rollout: a new driver everywhere, and on three hosts new firmware that spoils some copies"
 for host in "${hosts[@]}"; do
   firmware=(--simulated-firmware 113-01)
   if [[ " ${broken[*]} " == *" $host "* ]]; then
-    firmware=(--simulated-firmware 113-02 --inject wrong_data)
+    firmware=(--simulated-firmware 113-02 --inject copy_16k_boundary)
   fi
   start "$host" "${simulated[@]}" --simulated-driver 6.12.12 "${firmware[@]}"
 done
@@ -87,7 +87,7 @@ show 1 hipvet run --inventory fleet.ini --allow-simulated --label after --expect
 say "What changed"
 show 1 hipvet diff before after --html report.html --junit report.xml --json report.json |
   tee diff.txt
-grep -qF "$(hipvet hosts --fold --hosts "$(IFS=,; echo "${broken[*]}")")" diff.txt ||
+grep regressed diff.txt | grep -F "hosts: $(hipvet hosts --fold --hosts "${broken[*]}")" >/dev/null ||
   give_up "the diff does not name ${broken[*]}"
 
 say "As planned: hipvet named the three simulated hosts that broke. Open dist/demo/report.html"

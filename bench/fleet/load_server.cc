@@ -9,13 +9,16 @@
 #include <grpcpp/passive_listener.h>
 #include <netinet/tcp.h>
 
+#include <array>
+#include <atomic>
+#include <deque>
 #include <iostream>
 #include <random>
 
 #include "absl/log/check.h"
 #include "absl/strings/str_cat.h"
 #include "client/store/run_file.h"
-#include "common/credentials/credentials.h"
+#include "common/credentials/certificate.h"
 #include "common/digest.h"
 #include "common/verdict.h"
 #include "common/version.h"
@@ -25,15 +28,16 @@ namespace hipvet {
 namespace {
 
 constexpr int kResultsInAnEvent = 32;
+constexpr size_t kPorts = 1 << 16;
+// gRPC tells a call only its caller's port, which connections to different addresses may share.
+// So those that do go to different servers.
+constexpr size_t kServers = 16;
 
 // One host's variation on the recording.
 class Replay {
  public:
-  Replay(const v1::HostRecord& recorded, const grpc::CallbackServerContext& context,
-         const std::string& job_id)
-      : recorded_(recorded), job_id_(job_id) {
-    const grpc::string_ref authority = context.ExperimentalGetAuthority();
-    id_ = Digest({authority.data(), authority.size()});
+  Replay(const v1::HostRecord& recorded, uint32_t address, const std::string& job_id)
+      : recorded_(recorded), job_id_(job_id), id_(Digest(absl::StrCat(address))) {
     broken_ = job_id.starts_with("after") && std::hash<std::string>()(id_) % 500 == 0;
   }
 
@@ -138,11 +142,25 @@ class Service final : public v1::HipvetService::CallbackService {
  public:
   using Context = grpc::CallbackServerContext;
 
-  explicit Service(v1::HostRecord recorded) : recorded_(std::move(recorded)) {}
+  Service(const v1::HostRecord& recorded,
+          const std::shared_ptr<grpc::ServerCredentials>& credentials)
+      : recorded_(recorded) {
+    grpc::ServerBuilder builder;
+    builder.experimental().AddPassiveListener(credentials, listener_);
+    server_ = builder.RegisterService(this).BuildAndStart();
+  }
+
+  void Accept(int connection, uint16_t from_port) {
+    sockaddr_in called{};
+    socklen_t size = sizeof called;
+    PCHECK(getsockname(connection, reinterpret_cast<sockaddr*>(&called), &size) == 0);
+    called_[from_port] = called.sin_addr.s_addr;
+    CHECK_OK(listener_->AcceptConnectedFd(connection));
+  }
 
   grpc::ServerUnaryReactor* DescribeHost(Context* context, const v1::DescribeHostRequest*,
                                          v1::DescribeHostResponse* response) override {
-    const Replay replay(recorded_, *context, "");
+    const Replay replay(recorded_, Called(*context), "");
     *response->mutable_host() = replay.Host();
     response->set_daemon_id(replay.id());
     response->set_daemon_version(kVersion);
@@ -161,10 +179,16 @@ class Service final : public v1::HipvetService::CallbackService {
 
   grpc::ServerWriteReactor<v1::WatchJobResponse>* WatchJob(
       Context* context, const v1::WatchJobRequest* request) override {
-    return new Watch(Replay(recorded_, *context, request->job_id()).Events(), request->after());
+    return new Watch(Replay(recorded_, Called(*context), request->job_id()).Events(),
+                     request->after());
   }
 
  private:
+  uint32_t Called(const Context& context) const {
+    const std::string peer = context.peer();
+    return called_[std::stoi(peer.substr(peer.rfind(':') + 1))];
+  }
+
   static grpc::ServerUnaryReactor* Finished(Context* context) {
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
     reactor->Finish(grpc::Status::OK);
@@ -174,11 +198,14 @@ class Service final : public v1::HipvetService::CallbackService {
   template <typename Request, typename Response>
   grpc::ServerUnaryReactor* GiveJob(Context* context, const Request& request, Response& response) {
     *response.mutable_job() =
-        Replay(recorded_, *context, request.job_id()).Job(v1::JOB_STATE_QUEUED);
+        Replay(recorded_, Called(*context), request.job_id()).Job(v1::JOB_STATE_QUEUED);
     return Finished(context);
   }
 
-  const v1::HostRecord recorded_;
+  const v1::HostRecord& recorded_;
+  std::array<std::atomic<uint32_t>, kPorts> called_{};  // By the caller's port.
+  std::unique_ptr<grpc::experimental::PassiveListener> listener_;
+  std::unique_ptr<grpc::Server> server_;
 };
 
 // One socket for all of 127.0.0.0/8, bound to the loopback device so that nothing else reaches it.
@@ -199,18 +226,22 @@ int ListenOnLoopback() {
 void Serve(const char* run_file, const char* tls_dir) {
   v1::HostRecord recorded;
   CHECK_OK(RunFile::Open(run_file).value()->Load(0, recorded));
-  Service service(std::move(recorded));
-  const auto credentials = HostCredentials::Load(tls_dir, [](const absl::Status&) {}).value();
-  grpc::ServerBuilder builder;
-  std::unique_ptr<grpc::experimental::PassiveListener> connections;
-  builder.experimental().AddPassiveListener(
-      credentials->ForServer([](std::string_view) { return absl::OkStatus(); }), connections);
-  builder.RegisterService(&service);
-  const std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
+  const TlsFiles files = TlsFiles::Read(tls_dir).value();
+  grpc::SslServerCredentialsOptions tls(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  tls.pem_root_certs = files.authorities;
+  tls.pem_key_cert_pairs = {{files.key, files.chain}};
+  const auto credentials = grpc::SslServerCredentials(tls);
+  std::deque<Service> services;
+  while (services.size() < kServers) services.emplace_back(recorded, credentials);
+  std::vector<size_t> uses(kPorts);
   for (const int listener = ListenOnLoopback();;) {
-    const int connection = accept4(listener, nullptr, nullptr, SOCK_NONBLOCK);
+    sockaddr_in peer{};
+    socklen_t size = sizeof peer;
+    const int connection =
+        accept4(listener, reinterpret_cast<sockaddr*>(&peer), &size, SOCK_NONBLOCK);
     PCHECK(connection >= 0);
-    CHECK_OK(connections->AcceptConnectedFd(connection));
+    const uint16_t port = ntohs(peer.sin_port);
+    services[uses[port]++ % kServers].Accept(connection, port);
   }
 }
 

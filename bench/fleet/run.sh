@@ -89,7 +89,7 @@ bench_status() {
   start_fleet
   heading "status (load server)"
   row "hipvet status, 1,000 hosts" 0 "$hipvet" status --hosts "$(fleet 1000)" "${shared_name[@]}"
-  grep -q '^1,\?000 of ' out.txt
+  [[ $(tail -n 1 out.txt) == '1,000 of 1,000 '* ]] || { tail -n 1 out.txt; false; }
   "$hipvet" hosts --hosts "$(fleet 1000)" >addresses
   row "  baseline: a bare gRPC client" 0 "$bare_client" status pki/operator localhost <addresses
   clush_row

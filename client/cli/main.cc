@@ -24,8 +24,8 @@ constexpr char kFooter[] =
 // Without CLI11's lists of the flags that each flag needs and excludes.
 struct HelpFormatter final : CLI::Formatter {
   HelpFormatter() {
-    column_width(36);
-    long_option_alignment_ratio(0);
+    column_width(42);
+    long_option_alignment_ratio(1.0F / 7);
   }
   std::string make_option_opts(const CLI::Option* option) const override {
     if (option->get_positional() || option->get_items_expected_max() == 0) return "";
@@ -40,7 +40,6 @@ class Program {
  public:
   Program() {
     app_.require_subcommand(1);
-    app_.footer(kFooter);
     app_.set_version_flag("--version", "hipvet " + std::string(kVersion));
     AddManualFlag(app_, 1);
     app_.formatter(std::make_shared<HelpFormatter>());
@@ -83,6 +82,9 @@ class Program {
     CLI::App* completion = app_.add_subcommand("completion", "Print a shell's completion script");
     completion->add_option("SHELL")->required()->check(CLI::IsMember({"bash"}));
     completion->callback([this] { std::cout << BashCompletion(app_); });
+    // Last, since subcommands inherit it.
+    app_.footer(kFooter);
+    for (const char* name : {"run", "attach", "report"}) app_.get_subcommand(name)->footer(kFooter);
   }
 
   int Main(int argc, char** argv) {

@@ -136,7 +136,7 @@ int Print(const std::vector<InventoryHost>& hosts, const std::vector<HostStatus>
     out << SafeText(absl::StrCat(FoldHosts(names), ": ", message)) << "\n";
   }
   const size_t distinct = hosts.size() - twice;
-  out << distinct - missed << " of " << Counted(distinct, "host") << " answered.\n";
+  out << Number(distinct - missed) << " of " << Counted(distinct, "host") << " answered.\n";
   return nonconformant ? kExitNonconformant : missed > 0 ? kExitInconclusive : kExitConformant;
 }
 

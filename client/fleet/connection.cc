@@ -87,8 +87,6 @@ void Connection::Connect(const std::string& server_name) {
   arguments.SetMaxReceiveMessageSize(kLargestMessage);
   if (!host_.is_unix_socket() && !server_name.empty()) {
     arguments.SetSslTargetNameOverride(server_name);
-    // Or requests would be addressed to that name too.
-    arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, host_.Target());
   }
   channel_ = grpc::CreateCustomChannel(
       Uri(host_),

@@ -152,6 +152,8 @@ class HostRun {
     if (!job.ok()) co_return job.status();
     if (job->id() != run().id()) co_return absl::DataLossError("it answered with another job");
     if (!std::exchange(accepted_, true)) {
+      // Connecting may have used the turn up, and hanging up now would waste the handshake.
+      if (turn_end_ != absl::InfiniteFuture()) turn_end_ = fleet_.window.EndOfFirstTurn();
       confirm_ = fleet_.options.renew && HasEnded(*job);
       if (run().spec().has_timeout()) {
         give_up_ = absl::Now() + absl::Seconds(run().spec().timeout().seconds()) + kOvertime;
