@@ -65,5 +65,5 @@ expect "ROCm 6.0.2 finds no GPU" 3 vet "$aborts"
 expect "and aborts on one" 1 with_a_gpu "$aborts"
 said 'Unable to add internal header'
 expect "ROCm 6.1.0 finds no GPU" 3 vet "$exits"
-expect "and exits on one" 1 with_a_gpu "$exits"
-said 'relink-builtin-bitcode-postop'
+expect "and dies on one" 1 with_a_gpu "$exits"
+said 'CRASH +worker/start'

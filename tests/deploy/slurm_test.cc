@@ -94,7 +94,10 @@ TEST_F(SlurmScript, DrainsOnAFailureThatTheSameRunConfirms) {
   EXPECT_THAT(Lines("updates"),
               ElementsAre("NodeName=gpu7 State=DRAIN Reason=hipvet: crash memcpy/round_trip"));
   ASSERT_THAT(Lines("runs"), SizeIs(2));
-  EXPECT_EQ(Lines("runs")[0], Lines("runs")[1]);
+  const auto without_timeout = [](const std::string& run) {
+    return run.substr(0, run.find("--timeout"));
+  };
+  EXPECT_EQ(without_timeout(Lines("runs")[0]), without_timeout(Lines("runs")[1]));
 }
 
 TEST_F(SlurmScript, AFindingIsTheBetterReason) {
@@ -104,10 +107,18 @@ TEST_F(SlurmScript, AFindingIsTheBetterReason) {
 }
 
 TEST_F(SlurmScript, LeavesTheNodeAloneOnAnythingLess) {
-  for (const char* codes : {"0", "2", "3", "127", "139", "1 0", "1 2", "1 3"}) {
+  for (const char* codes : {"0", "2", "3", "127", "139", "1 0", "1 0", "1 2", "0", "1 3"}) {
     EXPECT_EQ(Prolog(codes).exit_code, 0) << codes;
   }
   EXPECT_THAT(Lines("updates"), IsEmpty());
+}
+
+TEST_F(SlurmScript, TheNextCheckConfirmsWhatThereWasNoTimeFor) {
+  HealthCheck("1 3");
+  HealthCheck("3");
+  EXPECT_THAT(Lines("updates"), IsEmpty());
+  HealthCheck("1");
+  EXPECT_THAT(Lines("updates"), SizeIs(1));
 }
 
 TEST_F(SlurmScript, APrologTestsTheJobsGpusAndKeepsItOffABadNode) {
