@@ -67,6 +67,14 @@ TEST(Api, WrongDataFailsAndFailFastStopsThere) {
   EXPECT_TRUE(story.events.back().ended().fault_fired());
 }
 
+TEST(Api, ARuntimeThatAbortsWhileLoadingCrashesTheWorkersStart) {
+  const Daemon daemon(Simulator({"--inject", "crash_at_start"}));
+  const Story story = Client(daemon.address()).Run(Spec({"device/set_get"}));
+  EXPECT_EQ(story.OutcomeOf(kWorkerStart, std::nullopt), v1::OUTCOME_CRASH) << story;
+  EXPECT_EQ(story.counts().not_run(), story.plan.cases_size() - 1);
+  EXPECT_TRUE(story.events.back().ended().fault_fired());
+}
+
 TEST(Api, AMissingRuntimeIsAFindingAndNothingRuns) {
   const TempDir empty;
   const Daemon daemon({.flags = {"--runtime", "amd", "--rocm-path", empty.path()}});

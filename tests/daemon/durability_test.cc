@@ -117,11 +117,14 @@ TEST_F(Durability, SeededKillsLoseDoubleAndReorderNoEvent) {
     std::vector<std::string>& events = seen[id];
     const size_t batches = stage.Trace("batch").size();
     ASSERT_TRUE(Client(daemon.address()).Create(id, spec).ok());
-    std::jthread killer([&, batch = random() % 8, delay = random() % 15'000] {
-      const pid_t worker = stage.Await("batch", batches + 1 + batch);
+    std::jthread killer([&, batch = random() % 8, delay = random() % 15'000]() mutable {
+      pid_t worker = stage.Await("batch", batches + ++batch);
       absl::SleepFor(absl::Microseconds(delay));
       if (victim == kDaemon) kill(daemon.process().pid(), SIGKILL);
-      if (victim == kWorker && !IsGone(worker)) kill(worker, SIGKILL);
+      if (victim != kWorker) return;
+      const size_t all = size_t{2} * spec.repeat();  // One for each GPU and attempt.
+      while (IsGone(worker) && batch < all) worker = stage.Await("batch", batches + ++batch);
+      if (!IsGone(worker)) kill(worker, SIGKILL);
     });
     const auto watch = [&] {
       return Client(daemon.address()).Watch(id, events.size(), [&](const v1::Event& event) {

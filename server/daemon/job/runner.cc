@@ -12,6 +12,10 @@ namespace {
 
 using CasesByScope = std::map<v1::Scope, std::vector<uint32_t>>;
 
+uint32_t IndexOf(const v1::Plan& plan, std::string_view name) {
+  return std::ranges::find(plan.cases(), name, &v1::Case::name) - plan.cases().begin();
+}
+
 std::vector<uint32_t> UsableGpus(const Workplace& place) {
   std::vector<uint32_t> usable;
   for (const auto& [ordinal, gpu] : place.gpus) {
@@ -74,12 +78,9 @@ void RunAttempt(Workplace& place, const CasesByScope& cases, std::unique_ptr<Chi
 
 void RunAttempts(Workplace& place, Claim& claim) {
   CasesByScope cases = {{v1::SCOPE_GPU, {}}, {v1::SCOPE_HOST, {}}, {v1::SCOPE_GPU_ALONE, {}}};
-  for (int i = 0; i < place.plan.cases_size(); ++i) {
-    const v1::Case& c = place.plan.cases(i);
-    cases[c.scope()].push_back(i);
-    if (c.name() == kWorkerStart) place.start_case = i;
-    if (c.name() == kWorkerExit) place.exit_case = i;
-  }
+  for (int i = 0; i < place.plan.cases_size(); ++i) cases[place.plan.cases(i).scope()].push_back(i);
+  place.start_case = IndexOf(place.plan, kWorkerStart);
+  place.exit_case = IndexOf(place.plan, kWorkerExit);
   place.losses[std::nullopt] = {};
   for (const JobGpu& gpu : claim.gpus) {
     place.gpus[gpu.ordinal] = gpu;
@@ -111,6 +112,11 @@ void RunJob(const Machine& machine, const v1::JobSpec& spec, const v1::Plan& pla
   std::optional<Claim> claim = ClaimGpus(machine, spec, recorder, listener);
   if (!claim) return;
   RecordStart(machine, spec, *claim, control, recorder);
+  if (std::optional<v1::Result> start = claim->survey.aborted_start) {
+    start->add_cases(IndexOf(plan, kWorkerStart));
+    Place({}, *start);
+    recorder.Add(*std::move(start));
+  }
   // A case may take the host down, so the journal learns first that cases are running.
   if (claim->gpus.empty() || !recorder.Commit().ok()) return;
 

@@ -144,6 +144,10 @@ Survey TakeSurvey(const Machine& machine, Control::Listener& listener) {
   host::Assessment assessment = launch.worker ? host::Assess(facts, launch.runtime, expected)
                                               : host::Assess(facts, launch.failure, expected);
   if (wedged) assessment.findings.clear();  // The runtime was not tried.
+  if (launch.failure.stage() == v1::StartFailure::STAGE_ABORTED && !assessment.findings.empty() &&
+      assessment.findings[0].verdict() == v1::VERDICT_NONCONFORMANT) {
+    survey.aborted_start = MakeResult(launch.outcome, assessment.findings[0].message());
+  }
   survey.findings.insert(survey.findings.begin(), assessment.findings.begin(),
                          assessment.findings.end());
   std::ranges::move(QuarantineFindings(machine.quarantine), std::back_inserter(survey.findings));

@@ -45,6 +45,8 @@ struct Survey {
   std::unique_ptr<Child> probe;   // Null once it has failed.
   v1::Host host;
   std::vector<v1::Finding> findings;
+  // For `worker/start`, if the worker died or hung while loading and the host is to blame.
+  std::optional<v1::Result> aborted_start;
   bool fault_fired = false;
 
   // Asks the probe who else uses these GPUs, and notes that in `host`. Nothing if it fails.
