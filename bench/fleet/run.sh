@@ -10,14 +10,13 @@ cd "$repository"
 
 gnu_time=$(environment bench)/bin/time
 bazel build //:installation //bench/fleet:all >&2
-hipvet=$repository/bazel-bin/install/bin/hipvet
-bare_client=$repository/bazel-bin/bench/fleet/bare_client
-load_server=$repository/bazel-bin/bench/fleet/load_server
 
 work=$(mktemp -d)
 started=()
 trap 'kill "${started[@]}" 2>/dev/null || true; rm -rf "$work"' EXIT
+cp -rL bazel-bin/install/{bin,lib} bazel-bin/bench/fleet/{bare_client,load_server} "$work"
 cd "$work"
+hipvet=$work/bin/hipvet
 ulimit -n "$(ulimit -Hn)"
 export HIPVET_STATE_DIR=$work/state HIPVET_TLS_DIR=$work/pki/operator
 shared_name=(--tls-server-name localhost)
@@ -51,7 +50,7 @@ start_fleet() {
   "$hipvet" run --local --runtime simulated --simulated-gpus 8 --deadline-scale 10 --quiet \
     --run-id recorded >/dev/null
   mkfifo port
-  "$load_server" state/runs/recorded.sqlite pki/hosts/localhost >port &
+  ./load_server state/runs/recorded.sqlite pki/hosts/localhost >port &
   started+=($!)
   read -r port <port
 }
@@ -91,9 +90,8 @@ bench_status() {
   row "hipvet status, 1,000 hosts" 0 "$hipvet" status --hosts "$(fleet 1000)" "${shared_name[@]}"
   [[ $(tail -n 1 out.txt) == '1,000 of 1,000 '* ]] || { tail -n 1 out.txt; false; }
   "$hipvet" hosts --hosts "$(fleet 1000)" >addresses
-  row "  baseline: a bare gRPC client" 0 "$bare_client" status pki/operator localhost <addresses
+  row "  baseline: a bare gRPC client" 0 ./bare_client status pki/operator localhost <addresses
   clush_row
-  row "hipvet status, 10,000 hosts" 0 "$hipvet" status --hosts "$(fleet 10000)" "${shared_name[@]}"
   row "hipvet status --json, 10,000 hosts" 0 \
     "$hipvet" status --hosts "$(fleet 10000)" "${shared_name[@]}" --json status.json
 }
@@ -107,7 +105,7 @@ bench_run() {
     row "hipvet run" 0 "${run[@]}" --run-id "before-$count"
     "$hipvet" hosts --hosts "$(fleet "$count")" >addresses
     row "  baseline: a bare client that keeps every channel open" 0 \
-      "$bare_client" run pki/operator localhost <addresses
+      ./bare_client run pki/operator localhost <addresses
     # So few hosts may have no broken one among them.
     row "hipvet run --events, with failures" 0 "${run[@]}" --run-id "after-$count" \
       --events /dev/null --min-conformant 90
@@ -122,10 +120,11 @@ bench_run() {
     row "hipvet diff" "$verdict" "$hipvet" diff "before-$count" "after-$count"
     row "hipvet diff, from a JSON report" "$verdict" "$hipvet" diff report.json "after-$count"
     row "hipvet run --retry" 0 "$hipvet" run --retry "after-$count" --min-conformant 90
+    du -h "state/runs/before-$count.sqlite" report.{json,junit,markdown,html} | paste -s
+    ((count == 1000)) || continue
     row "hipvet run --detach" 0 "$hipvet" run --hosts "$(fleet "$count")" "${shared_name[@]}" \
       --allow-simulated --detach --label detached
     row "hipvet attach" 0 "$hipvet" attach detached
-    du -h "state/runs/before-$count.sqlite" report.{json,junit,markdown,html} | paste -s
   done
 }
 

@@ -27,11 +27,16 @@ namespace fs = std::filesystem;
 constexpr int kStartMilliseconds = 60'000;
 constexpr std::string_view kFolderPrefix = "hipvet-local-";
 
-// Short enough for a socket's path, which TMPDIR need not be, and on this machine's own disk.
+// Short enough for a socket's path, which TMPDIR need not be. Memory is best: the daemon syncs its
+// journal a dozen times a job, and this one is thrown away.
 fs::path TemporaryFolder() {
+  constexpr uintmax_t kAmpleRoom = uintmax_t{1} << 30;
   const char* chosen = std::getenv("TMPDIR");
-  return chosen != nullptr && chosen[0] == '/' && std::string_view(chosen).size() < 70 ? chosen
-                                                                                       : "/tmp";
+  if (chosen != nullptr && chosen[0] == '/' && std::string_view(chosen).size() < 70) return chosen;
+  std::error_code error;
+  const bool roomy =
+      access("/dev/shm", W_OK) == 0 && fs::space("/dev/shm", error).available >= kAmpleRoom;
+  return roomy && !error ? "/dev/shm" : "/tmp";
 }
 
 Descriptor Lock(const fs::path& folder) {
