@@ -8,15 +8,19 @@ namespace hipvet {
 namespace {
 
 constexpr size_t kAlignment = 256;
-// Below this, small pages are the harder test: a copy must gather many of them.
-constexpr size_t kHugePagesFrom = 64 * kMiB;
+// Small pages are the harder test, since a copy must gather many, but touching and pinning them is
+// slow. So only the start of a mapping has them, which is where all small buffers lie.
+constexpr size_t kSmallPagesUpTo = 4 * kMiB;
 
 absl::Status Map(Allocation& allocation) {
   allocation.data =
       mmap(nullptr, allocation.bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (allocation.data == MAP_FAILED)
     return absl::ErrnoToStatus(errno, "cannot allocate host memory");
-  if (allocation.bytes >= kHugePagesFrom) madvise(allocation.data, allocation.bytes, MADV_HUGEPAGE);
+  if (allocation.bytes > kSmallPagesUpTo) {
+    madvise(static_cast<char*>(allocation.data) + kSmallPagesUpTo,
+            allocation.bytes - kSmallPagesUpTo, MADV_HUGEPAGE);
+  }
   return absl::OkStatus();
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <ranges>
 
 namespace hipvet {
 namespace {
@@ -38,7 +39,10 @@ const char* Shape(const Window& window, int64_t size, const std::vector<size_t>&
     return "one bit";
   }
   if (all([&](size_t i) { return window.found[i] == 0; })) return "zeros";
-  return Shifted(window, wrong[0]) ? "shifted" : "scrambled";
+  // The first bytes of a shifted copy may come from outside what it should have read.
+  const bool shifted = std::ranges::any_of(wrong | std::views::take(32),
+                                           [&](size_t i) { return Shifted(window, i); });
+  return shifted ? "shifted" : "scrambled";
 }
 
 }  // namespace

@@ -3,9 +3,14 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
-#include <thread>
 #include <vector>
+
+#include "absl/base/no_destructor.h"
+#include "absl/synchronization/blocking_counter.h"
+#include "boost/asio/post.hpp"
+#include "boost/asio/thread_pool.hpp"
 
 namespace hipvet {
 namespace {
@@ -13,9 +18,9 @@ namespace {
 using kernels::PatternKeys;
 using kernels::Span;
 
-// A thread is worth starting for this much.
-constexpr uint64_t kBytesPerThread = 4 << 20;
-constexpr uint64_t kMostThreads = 32;
+// Threads take this much at a time, so that a slow one holds nobody up.
+constexpr uint64_t kPartBytes = 512 << 10;
+constexpr int kMostThreads = 32;
 // Divides the 2^32 words after which the keys change.
 constexpr uint64_t kRunWords = 1 << 14;
 
@@ -74,41 +79,61 @@ Mismatch Range(const Span& span, uint64_t begin, uint64_t end) {
   return mismatch;
 }
 
-uint64_t Cores() {
+int Helpers() {
   cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0
+             ? std::min(CPU_COUNT(&allowed), kMostThreads) - 1
+             : 0;
 }
 
 template <bool kWrite>
-Mismatch InThreads(const Span& span) {
-  if (span.bytes < 2 * kBytesPerThread) return Range<kWrite>(span, 0, span.bytes);
-  const uint64_t parts = std::min<uint64_t>({span.bytes / kBytesPerThread, Cores(), kMostThreads});
-  std::vector<Mismatch> found(parts);
-  const auto run = [&](uint64_t part) {
-    found[part] = Range<kWrite>(span, span.bytes * part / parts, span.bytes * (part + 1) / parts);
+Mismatch OnPattern(const Span& span) {
+  return InParts(span.bytes,
+                 [&](uint64_t begin, uint64_t end) { return Range<kWrite>(span, begin, end); });
+}
+
+}  // namespace
+
+Mismatch InParts(uint64_t bytes, absl::FunctionRef<Mismatch(uint64_t begin, uint64_t end)> work) {
+  static const int helpers = Helpers();
+  if (bytes < 2 * kPartBytes || helpers == 0) return work(0, bytes);
+  // Starting threads would cost more than most spans take.
+  static absl::NoDestructor<boost::asio::thread_pool> pool(helpers);
+  std::vector<Mismatch> found((bytes + kPartBytes - 1) / kPartBytes);
+  std::atomic<uint64_t> next = 0;
+  const auto take_parts = [&] {
+    for (uint64_t part = next++; part < found.size(); part = next++) {
+      found[part] = work(part * kPartBytes, std::min(bytes, (part + 1) * kPartBytes));
+    }
   };
-  {
-    std::vector<std::jthread> threads;
-    for (uint64_t part = 1; part < parts; ++part) threads.emplace_back(run, part);
-    run(0);
+  const int asked = std::min<uint64_t>(helpers, found.size() - 1);
+  absl::BlockingCounter working(asked);
+  for (int i = 0; i < asked; ++i) {
+    boost::asio::post(*pool, [&] {
+      take_parts();
+      working.DecrementCount();
+    });
   }
+  take_parts();
+  working.Wait();
   Mismatch all;
   for (const Mismatch& part : found) all.Add(part);
   return all;
 }
 
-}  // namespace
-
-void FillOnHost(const Span& span) { InThreads<true>(span); }
-Mismatch CheckOnHost(const Span& span) { return InThreads<false>(span); }
+void FillOnHost(const Span& span) { OnPattern<true>(span); }
+Mismatch CheckOnHost(const Span& span) { return OnPattern<false>(span); }
 
 Mismatch CompareOnHost(const uint8_t* found, const uint8_t* expected, uint64_t bytes) {
-  if (std::memcmp(found, expected, bytes) == 0) return {};
-  Mismatch mismatch;
-  for (uint64_t i = 0; i < bytes; ++i) {
-    if (found[i] != expected[i]) mismatch.Add({1, found + i});
-  }
-  return mismatch.wrong_bytes > 0 ? mismatch : Mismatch{1, found};  // Put right meanwhile.
+  return InParts(bytes, [&](uint64_t begin, uint64_t end) {
+    Mismatch mismatch;
+    if (std::memcmp(found + begin, expected + begin, end - begin) == 0) return mismatch;
+    for (uint64_t i = begin; i < end; ++i) {
+      if (found[i] != expected[i]) mismatch.Add({1, found + i});
+    }
+    return mismatch.wrong_bytes > 0 ? mismatch
+                                    : Mismatch{1, found + begin};  // Put right meanwhile.
+  });
 }
 
 void MixOnHost(uint32_t* to, const uint32_t* from, uint64_t words, uint32_t salt) {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "absl/functional/function_ref.h"
 #include "kernels/shared.h"
 
 namespace hipvet {
@@ -18,6 +19,10 @@ struct Mismatch {
     wrong_bytes += later.wrong_bytes;
   }
 };
+
+// Calls `work` for parts of 0 to `bytes`, in threads if that pays, and adds up what it returns.
+// Parts begin at multiples of 4 KiB.
+Mismatch InParts(uint64_t bytes, absl::FunctionRef<Mismatch(uint64_t begin, uint64_t end)> work);
 
 void FillOnHost(const kernels::Span& span);
 Mismatch CheckOnHost(const kernels::Span& span);

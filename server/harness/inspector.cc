@@ -11,13 +11,13 @@ using kernels::CheckReport;
 // Enough to fill any GPU, and few enough that their closing atomics cost nothing.
 constexpr uint64_t kMostBlocks = 8192;
 
-Grid GridFor(const kernels::Spans& spans) {
+}  // namespace
+
+Grid Inspector::GridFor(const kernels::Spans& spans) {
   const uint64_t longest = std::ranges::max(spans.each, {}, &kernels::Span::bytes).bytes;
   return {{static_cast<uint32_t>(std::min(longest / kernels::kPatternTileBytes + 1, kMostBlocks))},
           {kernels::kPatternBlock}};
 }
-
-}  // namespace
 
 absl::StatusOr<Inspector> Inspector::For(Gpu& gpu) {
   Inspector inspector(gpu);

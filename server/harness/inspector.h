@@ -20,6 +20,9 @@ class Inspector {
 
   static absl::StatusOr<Inspector> For(Gpu& gpu);
 
+  // What FillPattern and CheckPattern are launched with.
+  static Grid GridFor(const kernels::Spans& spans);
+
   absl::Status Fill(const kernels::Spans& spans);
 
   // It is a failure if the kernel does not show that it ran and read every byte.

@@ -1,6 +1,7 @@
 #include "server/hip/capabilities.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "server/hip/abi.h"
 
@@ -10,6 +11,7 @@ namespace {
 using enum Capability;
 
 constexpr int kAlways = 0;
+constexpr int kNotYet = std::numeric_limits<int>::max();
 
 // From HIP's changelog and source. docs/platforms.md says how each release was checked.
 constexpr CapabilityRule kRules[] = {
@@ -19,6 +21,10 @@ constexpr CapabilityRule kRules[] = {
      "hipSetValidDevices moves a thread that has used a GPU only in HIP 7.1 and later"},
     // 6.3.42134 is ROCm 6.3.2. Before it, hipStreamWaitEvent crashes on this stream.
     {kLegacyStream, HipVersion(6, 3, 42134), true, false, "hipStreamLegacy needs ROCm 6.3.2"},
+    // Seen on 6.3.3, and still in the source of 7.15: it takes the handle for a pointer.
+    {kLegacyEvents, kNotYet, true, true,
+     "known defect: hipStreamWaitEvent crashes on an event recorded on hipStreamLegacy (clr, "
+     "hip_stream.cpp)"},
     {kLastErrorStays, HipVersion(7, 0), true, false,
      "before HIP 7.0 any success clears the last error"},
     {kDirectionChecked, HipVersion(6, 1), true, false, "HIP checks a copy's kind from 6.1"},
@@ -35,6 +41,9 @@ constexpr CapabilityRule kRules[] = {
      "(SWDEV-526208)"},
     {kReduceInAnyBlock, HipVersion(7, 15), true, true,
      "known defect: before HIP 7.15 reduce is wrong in 2D and 3D blocks (HIP 7.14 changelog)"},
+    // That code is compiled into hipvet, so naming the case could show nothing about a host.
+    {kAsyncCopyAnyOffsets, kAlways, false, false,
+     "CUDA 12.9's memcpy_async faults on odd addresses that are 2 apart"},
 };
 
 constexpr std::string_view kCudaMasks[] = {"CUDA_VISIBLE_DEVICES"};

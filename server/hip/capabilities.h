@@ -11,6 +11,7 @@ enum class Capability {
   kValidDevices,
   kValidDevicesAgain,
   kLegacyStream,
+  kLegacyEvents,
   kLastErrorStays,
   kDirectionChecked,
   kCuMaskStreams,
@@ -22,6 +23,7 @@ enum class Capability {
   kNestedTiles,
   kCoalescedTilesInWave64,
   kReduceInAnyBlock,
+  kAsyncCopyAnyOffsets,
 };
 
 // Which runtime a worker loaded. The simulator counts as the HIP release that it acts as.

@@ -11,8 +11,6 @@ constexpr hipMemoryType kPinned = hipMemoryTypeHost;
 constexpr hipMemoryType kDevice = hipMemoryTypeDevice;
 constexpr size_t kMiB = size_t{1} << 20;
 
-uintptr_t Address(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
-
 hipError_t DropIf(bool condition, const Copy& copy) {
   return Fires(condition) ? hipSuccess : copy.Run();
 }
@@ -205,19 +203,10 @@ FAULT("peer_copy_one_way", "Peer copies from a higher ordinal to a lower vanish.
 
 FAULT("peer_copy_short_with_access",
       "While peer access is on, asynchronous peer copies leave out their last byte.", .gpus = 2) {
-  static std::atomic<bool> enabled = false;
-  api.hipDeviceEnablePeerAccess = [](auto... arguments) {
-    const hipError_t error = real.hipDeviceEnablePeerAccess(arguments...);
-    if (error == hipSuccess) enabled = true;
-    return error;
-  };
-  api.hipDeviceDisablePeerAccess = [](int peer) {
-    enabled = false;
-    return real.hipDeviceDisablePeerAccess(peer);
-  };
+  WatchPeerAccess(api);
   api.hipMemcpyPeerAsync = [](void* to, int to_device, const void* from, int from_device,
                               size_t bytes, hipStream_t stream) {
-    return real.hipMemcpyPeerAsync(to, to_device, from, from_device, bytes - Fires(enabled),
+    return real.hipMemcpyPeerAsync(to, to_device, from, from_device, bytes - Fires(PeerAccessOn()),
                                    stream);
   };
 }
@@ -235,10 +224,9 @@ FAULT("peer_chain_dropped",
 FAULT("copy_needs_current_device", "An upload to a GPU that is not the current one is dropped.",
       .gpus = 2) {
   InterceptCopies(api, [](Copy c) {
-    int current = 0;
-    real.hipGetDevice(&current);
-    return DropIf(c.kind == hipMemcpyHostToDevice && OwnerOf(c.to) >= 0 && OwnerOf(c.to) != current,
-                  c);
+    return DropIf(
+        c.kind == hipMemcpyHostToDevice && OwnerOf(c.to) >= 0 && OwnerOf(c.to) != CurrentDevice(),
+        c);
   });
 }
 

@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <thread>
 
-#include "server/hip/faults/fault.h"
+#include "server/hip/faults/intercept.h"
 
 namespace hipvet::faults {
 namespace {
@@ -55,9 +55,7 @@ FAULT("device_shared_by_threads", "hipGetDevice gives the device that any thread
 FAULT("small_allocations_on_first_gpu",
       "Allocations of a page come from GPU 0, whichever is current.", .gpus = 2) {
   api.hipMalloc = [](void** pointer, size_t bytes) {
-    int current = 0;
-    real.hipGetDevice(&current);
-    if (!Fires(bytes == 4096 && current != 0)) return real.hipMalloc(pointer, bytes);
+    if (!Fires(bytes == 4096 && CurrentDevice() != 0)) return real.hipMalloc(pointer, bytes);
     hipError_t error = hipSuccess;
     std::thread([&] { error = real.hipMalloc(pointer, bytes); }).join();
     return error;

@@ -10,6 +10,7 @@ namespace {
 
 hipError_t (*copy_handler)(Copy) = nullptr;
 hipError_t (*launch_handler)(Launch) = nullptr;
+std::atomic<bool> peer_access_on = false;
 
 hipError_t HandleCopy(Copy::Call call, void* to, const void* from, size_t bytes, hipMemcpyKind kind,
                       hipStream_t stream) {
@@ -69,6 +70,26 @@ void InterceptLaunches(HipApi& api, hipError_t (*handler)(Launch)) {
   };
 }
 
+int CurrentDevice() {
+  int device = 0;
+  real.hipGetDevice(&device);
+  return device;
+}
+
+void WatchPeerAccess(HipApi& api) {
+  api.hipDeviceEnablePeerAccess = [](auto... arguments) {
+    const hipError_t error = real.hipDeviceEnablePeerAccess(arguments...);
+    if (error == hipSuccess) peer_access_on = true;
+    return error;
+  };
+  api.hipDeviceDisablePeerAccess = [](int peer) {
+    peer_access_on = false;
+    return real.hipDeviceDisablePeerAccess(peer);
+  };
+}
+
+bool PeerAccessOn() { return peer_access_on; }
+
 hipMemoryType TypeOf(const void* pointer) {
   hipPointerAttribute_t attributes{};
   return real.hipPointerGetAttributes(&attributes, pointer) == hipSuccess
@@ -101,10 +122,8 @@ bool IsCapturing(hipStream_t stream) {
 hipStream_t SideStream() {
   static std::mutex mutex;
   static absl::NoDestructor<std::map<int, hipStream_t>> streams;
-  int device = 0;
-  real.hipGetDevice(&device);
   const std::lock_guard lock(mutex);
-  hipStream_t& stream = (*streams)[device];
+  hipStream_t& stream = (*streams)[CurrentDevice()];
   if (stream == nullptr) real.hipStreamCreateWithFlags(&stream, hipStreamNonBlocking);
   return stream;
 }

@@ -41,6 +41,14 @@ struct Launch {
 void InterceptCopies(HipApi& api, hipError_t (*handler)(Copy));
 void InterceptLaunches(HipApi& api, hipError_t (*handler)(Launch));
 
+inline uintptr_t Address(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+
+int CurrentDevice();
+
+// Makes PeerAccessOn() say whether the latest change of peer access enabled it.
+void WatchPeerAccess(HipApi& api);
+bool PeerAccessOn();
+
 // What a real pointer is, with hipMemoryTypeUnregistered for pageable memory.
 hipMemoryType TypeOf(const void* pointer);
 

@@ -13,6 +13,19 @@ FAULT("launch_dropped", "One launch in a hundred is dropped.") {
                     [](Launch launch) { return Fires(hundredth()) ? hipSuccess : launch.Run(); });
 }
 
+FAULT("launch_fourth_dropped", "A process's fourth launch is dropped.") {
+  static std::atomic<int> launches = 0;
+  InterceptLaunches(
+      api, [](Launch launch) { return Fires(++launches == 4) ? hipSuccess : launch.Run(); });
+}
+
+FAULT("launch_half_the_threads", "Blocks of 256 threads run only 128.") {
+  InterceptLaunches(api, [](Launch launch) {
+    if (Fires(launch.block.x == 256)) launch.block.x = 128;
+    return launch.Run();
+  });
+}
+
 FAULT("launch_single_thread_dropped",
       "One in fifty launches of a single thread on a blocking stream is dropped.") {
   static Every fiftieth(50);
@@ -37,10 +50,10 @@ FAULT("launch_grid_16_bits", "A grid's width is kept in 16 bits.") {
   });
 }
 
-FAULT("launch_last_block_lost",
-      "A launch of 2,048 blocks or more, of 256 threads, loses its last block.") {
+FAULT("launch_last_blocks_lost",
+      "A launch of 256 blocks or more, of 256 threads, loses its last two.") {
   InterceptLaunches(api, [](Launch launch) {
-    launch.grid.x -= Fires(launch.grid.x >= 2048 && launch.threads() == 256);
+    if (Fires(launch.grid.x >= 256 && launch.threads() == 256)) launch.grid.x -= 2;
     return launch.Run();
   });
 }
@@ -78,18 +91,9 @@ FAULT("launch_stale_arguments",
 
 FAULT("peer_access_drops_launches",
       "With peer access on, launches on blocking streams are dropped.", .gpus = 2) {
-  static std::atomic<bool> enabled = false;
-  api.hipDeviceEnablePeerAccess = [](auto... arguments) {
-    const hipError_t error = real.hipDeviceEnablePeerAccess(arguments...);
-    if (error == hipSuccess) enabled = true;
-    return error;
-  };
-  api.hipDeviceDisablePeerAccess = [](int peer) {
-    enabled = false;
-    return real.hipDeviceDisablePeerAccess(peer);
-  };
+  WatchPeerAccess(api);
   InterceptLaunches(api, [](Launch launch) {
-    return Fires(enabled && !IsNonBlocking(launch.stream)) ? hipSuccess : launch.Run();
+    return Fires(PeerAccessOn() && !IsNonBlocking(launch.stream)) ? hipSuccess : launch.Run();
   });
 }
 

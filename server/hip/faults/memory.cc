@@ -22,9 +22,9 @@ FAULT("copy_2d_tall", "A 2D copy of over 256 rows copies only 256.") {
   };
 }
 
-FAULT("copy_2d_managed_refused", "A 2D copy into managed memory at an odd address is refused.") {
+FAULT("copy_2d_managed_refused", "A 2D copy into managed memory at an offset is refused.") {
   api.hipMemcpy2D = [](void* to, auto... rest) {
-    const bool odd = reinterpret_cast<uintptr_t>(to) % 256 != 0;
+    const bool odd = Address(to) % 256 != 0;
     return Fires(odd && TypeOf(to) == hipMemoryTypeManaged) ? hipErrorInvalidValue
                                                             : real.hipMemcpy2D(to, rest...);
   };
@@ -86,6 +86,15 @@ FAULT("symbol_offset_ignored", "hipMemcpyFromSymbolAsync ignores its offset.") {
   };
 }
 
+FAULT("symbol_copy_on_null_stream",
+      "hipMemcpyToSymbolAsync goes to the null stream rather than a non-blocking one.") {
+  api.hipMemcpyToSymbolAsync = [](const void* symbol, const void* from, size_t bytes, size_t offset,
+                                  hipMemcpyKind kind, hipStream_t stream) {
+    return real.hipMemcpyToSymbolAsync(symbol, from, bytes, offset, kind,
+                                       Fires(IsNonBlocking(stream)) ? nullptr : stream);
+  };
+}
+
 FAULT("variable_has_a_shadow",
       "hipModuleGetGlobal gives a copy of the variable, which kernels never see.") {
   api.hipModuleGetGlobal = [](void** address, size_t* bytes, auto... rest) {
@@ -118,12 +127,12 @@ FAULT("allocations_overlap", "Two live allocations of 32 to 128 KiB share memory
 }
 
 FAULT("memory_bit_decays",
-      "A bit of device memory changes, near the end of allocations of over 20 MiB.",
+      "A bit of device memory changes, 20 MiB into the latest large allocation.",
       .needs_standard = true) {
   static std::atomic<char*> cell = nullptr;
   api.hipMalloc = [](void** pointer, size_t bytes) {
     const hipError_t error = real.hipMalloc(pointer, bytes);
-    if (error == hipSuccess && bytes > 20 << 20) cell = Bytes(*pointer) + bytes - (1 << 19);
+    if (error == hipSuccess && bytes > 20 << 20) cell = Bytes(*pointer) + (20 << 20);
     return error;
   };
   api.hipFree = [](void* pointer) {

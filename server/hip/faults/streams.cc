@@ -152,15 +152,11 @@ FAULT("wait_event_from_non_blocking",
 FAULT("wait_event_other_device", "A stream ignores another GPU's events.", .gpus = 2) {
   static std::atomic<int> recorded_on;
   api.hipEventRecord = [](hipEvent_t event, hipStream_t stream) {
-    int device = 0;
-    real.hipGetDevice(&device);
-    recorded_on = device;
+    recorded_on = CurrentDevice();
     return real.hipEventRecord(event, stream);
   };
   api.hipStreamWaitEvent = [](hipStream_t stream, hipEvent_t event, unsigned flags) {
-    int device = 0;
-    real.hipGetDevice(&device);
-    return Fires(event != nullptr && device != recorded_on)
+    return Fires(event != nullptr && CurrentDevice() != recorded_on)
                ? hipSuccess
                : real.hipStreamWaitEvent(stream, event, flags);
   };
@@ -278,7 +274,7 @@ FAULT("stream_device_counts_from_one", "hipStreamGetDevice counts from 1 for blo
 }
 
 FAULT("destroy_drops_work",
-      "A download on a high-priority stream is lost if the stream is destroyed before anyone "
+      "A download on a non-blocking stream is lost if the stream is destroyed before anyone "
       "waits.") {
   thread_local Copy held = {};
   static constexpr auto kFlush = [] {
@@ -286,7 +282,7 @@ FAULT("destroy_drops_work",
   };
   InterceptCopies(api, [](Copy copy) {
     kFlush();
-    if (copy.call != Copy::kAsync || !IsHighPriority(copy.stream) ||
+    if (copy.call != Copy::kAsync || !IsNonBlocking(copy.stream) ||
         copy.kind != hipMemcpyDeviceToHost)
       return copy.Run();
     held = copy;

@@ -10,6 +10,7 @@ struct Event {
   unsigned flags;
   Ticket recorded;
   std::shared_ptr<Capture> captured_in;
+  bool on_legacy = false;
 };
 
 Event& EventOf(hipEvent_t event) { return *reinterpret_cast<Event*>(event); }
@@ -116,6 +117,7 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t handle) {
   if (event == nullptr) return Return(hipErrorInvalidHandle);
   Stream& stream = Resolve(handle);
   EventOf(event).captured_in = stream.capturing() ? stream.capture : nullptr;
+  EventOf(event).on_legacy = handle == hipStreamLegacy;
   EventOf(event).recorded = Enqueue(stream, nullptr);
   return Return();
 }
@@ -123,6 +125,7 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t handle) {
 hipError_t hipStreamWaitEvent(hipStream_t handle, hipEvent_t event, unsigned flags) {
   if (event == nullptr) return Return(hipErrorInvalidHandle);
   if (flags > 1) return Return(hipErrorInvalidValue);
+  if (EventOf(event).on_legacy) std::abort();  // As every release so far does.
   Stream& stream = Resolve(handle);
   if (EventOf(event).captured_in != nullptr) stream.capture = EventOf(event).captured_in;
   Enqueue(stream, nullptr, EventOf(event).recorded);

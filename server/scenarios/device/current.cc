@@ -4,6 +4,7 @@
 #include "server/harness/gate.h"
 #include "server/harness/threads.h"
 #include "server/scenarios/device/selection.h"
+#include "server/scenarios/peer_access.h"
 #include "server/scenarios/relay.h"
 
 namespace hipvet {
@@ -77,6 +78,22 @@ SCENARIO("device/ownership",
            "a kernel did not change the current GPU's variable, or changed another's");
   }
   return absl::OkStatus();
+}
+
+SCENARIO("device/pointer_owner",
+         "Any pointer into an allocation names its GPU, whichever is current.",
+         .source = "hip_runtime_api.h: hipPointerGetAttributes", .scope = Scope::kHost, .gpus = 2) {
+  return ForEachPair(t, Pairs::kAll, [&](int /*current*/, int owner) -> absl::Status {
+    ASSIGN_OR_RETURN(const Buffer buffer, t.Unfilled(Memory::kDevice, 4 * kKiB, {owner}));
+    for (const size_t offset : {size_t{0}, size_t{1}, buffer.size - 1}) {
+      hipPointerAttribute_t attributes{};
+      HIP_TRY(hipPointerGetAttributes(&attributes, buffer.data + offset));
+      VERIFY_EQ(attributes.device, owner, "the device that owns the pointer");
+      VERIFY(attributes.devicePointer == buffer.data + offset,
+             "the pointer's device address is another");
+    }
+    return absl::OkStatus();
+  });
 }
 
 SCENARIO("device/bad_ordinals",

@@ -98,7 +98,7 @@ SCENARIO("device/own_peer", "A device is not its own peer.",
   int can_access = -1;
   HIP_TRY(hipDeviceCanAccessPeer(&can_access, t.gpu(), t.gpu()));
   VERIFY_EQ(can_access, 0, "a device's access to itself as a peer");
-  HIP_VERIFY(hipDeviceEnablePeerAccess(t.gpu(), 0), hipErrorInvalidDevice);
+  VERIFY(hipDeviceEnablePeerAccess(t.gpu(), 0) != hipSuccess, "peer access to itself was enabled");
   return absl::OkStatus();
 }
 

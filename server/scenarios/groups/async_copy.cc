@@ -31,24 +31,28 @@ SCENARIO(
   return absl::OkStatus();
 }
 
+const Parameter<bool> kAlike("offsets", {{"alike", true}, {"random", false}});
+
 SCENARIO("groups/memcpy_async_alignment",
          "memcpy_async works at every alignment of its source and destination, in both directions.",
-         .source = "HIP cooperative groups reference: memcpy_async") {
+         .source = "amd_hip_cooperative_groups_memcpy.h: memcpy_async", .over = {kAlike}) {
+  if (!t[kAlike]) RETURN_IF_ERROR(t.Require(Capability::kAsyncCopyAnyOffsets));
   constexpr uint32_t kSlot = 1024;
   constexpr uint32_t kAlignments = 16;
   ASSIGN_OR_RETURN(const Buffer in, t.Filled(Memory::kDevice, kSlot, t.NewPattern()));
   ASSIGN_OR_RETURN(const Buffer out,
-                   t.Filled(Memory::kDevice, 2 * kAlignments * kSlot, t.NewPattern()));
+                   t.Filled(Memory::kDevice, kAlignments * kSlot, t.NewPattern()));
   ASSIGN_OR_RETURN(const Buffer source, t.ModelOf(in));
   ASSIGN_OR_RETURN(const Buffer model, t.ModelOf(out));
   std::vector<std::string> launches;
-  // First all three alike, where runtimes use their widest loads, and then at random.
-  for (uint32_t i = 0; i < 2 * kAlignments; ++i) {
-    const auto alignment = [&] { return i < kAlignments ? i : t.RandomBelow(kAlignments); };
-    const uint32_t from = i % kAlignments;
-    const uint32_t shared = alignment();
-    const uint32_t to = i * kSlot + alignment();
-    const uint32_t count = i == 0 ? 768 : 200 + t.RandomBelow(700);
+  for (uint32_t from = 0; from < kAlignments; ++from) {
+    const uint32_t count = from == 0 ? 768 : 200 + t.RandomBelow(700);
+    // Where both ends of a copy are aligned alike, runtimes use their widest loads.
+    const auto alike = [&](uint32_t other) {
+      return t[kAlike] ? other % kAlignments : t.RandomBelow(kAlignments);
+    };
+    const uint32_t shared = alike(from);
+    const uint32_t to = from * kSlot + alike(shared + count + 1);
     launches.push_back(
         absl::StrCat("bytes=", count, " from=+", from, " shared=+", shared, " to=+", to % kSlot));
     for (uint32_t byte = 0; byte < count; ++byte)

@@ -28,7 +28,7 @@ const Parameter<Grid> kShape("shape", {{"one_thread", WithWordEach({2}, {1})},
 SCENARIO("groups/block",
          "A thread block knows its size, ranks and indices, and its sync orders shared memory "
          "between waves.",
-         .source = "HIP cooperative groups reference: thread_block", .over = {kShape}) {
+         .source = "amd_hip_cooperative_groups.h: thread_block", .over = {kShape}) {
   const Grid grid = t[kShape];
   const uint32_t size = Count(grid.threads);
   const uint32_t salt = t.Random();
@@ -115,7 +115,7 @@ absl::StatusOr<double> SyncGrid(Trial& t, const GridKernel& kernel, dim3 blocks,
 }
 
 constexpr std::string_view kGridSource =
-    "HIP cooperative groups reference: grid_group; hip_runtime_api.h: "
+    "amd_hip_cooperative_groups.h: grid_group; hip_runtime_api.h: "
     "hipModuleLaunchCooperativeKernel";
 
 const Parameter<StreamKind> kStream =

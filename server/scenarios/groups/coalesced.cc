@@ -40,7 +40,7 @@ absl::StatusOr<std::map<uint32_t, std::vector<Member>>> GroupsByLeader(Trial& t)
 SCENARIO("groups/coalesced",
          "Under divergence, the members of a coalesced group agree on its size, their ranks and "
          "their shuffles.",
-         .source = "HIP cooperative groups reference: coalesced_threads") {
+         .source = "amd_hip_cooperative_groups.h: coalesced_threads") {
   ASSIGN_OR_RETURN(const auto groups, GroupsByLeader(t));
   const uint32_t wave = t.properties().warpSize;
   for (const auto& [leader, members] : groups) {
@@ -60,7 +60,7 @@ SCENARIO("groups/coalesced",
 
 SCENARIO("groups/coalesced_tiles",
          "Tiles of a coalesced group take its members in order, the last tile what is left.",
-         .source = "HIP cooperative groups reference: tiled_partition") {
+         .source = "amd_hip_cooperative_groups.h: tiled_partition") {
   if (t.properties().warpSize == 64)
     RETURN_IF_ERROR(t.Require(Capability::kCoalescedTilesInWave64));
   constexpr size_t kTile = kernels::kCoalescedTile;

@@ -60,7 +60,7 @@ kernels::TileRecord ExpectedTile(const Tile& tile) {
 SCENARIO("groups/tiles",
          "Static and dynamic tiles know their size and ranks, can be split again, and their sync "
          "orders shared memory.",
-         .source = "HIP cooperative groups reference: thread_block_tile, tiled_partition",
+         .source = "amd_hip_cooperative_groups.h: thread_block_tile, tiled_partition",
          .over = {kBlock}) {
   return VerifyEachSize(t, kernels::kRecordTiles,
                         "thread_rank size meta_group_rank meta_group_size after_sync "
@@ -101,7 +101,7 @@ kernels::ShuffleRecord ExpectedShuffles(const Tile& tile) {
 SCENARIO("groups/shuffles",
          "Each kind of shuffle brings each thread the value of the right member of its tile, at "
          "every distance.",
-         .source = "HIP cooperative groups reference: shfl, shfl_down, shfl_up, shfl_xor",
+         .source = "amd_hip_cooperative_groups.h: shfl, shfl_down, shfl_up, shfl_xor",
          .over = {kBlock}) {
   return VerifyEachSize(t, kernels::kRecordShuffles,
                         "shfl shfl_down shfl_up shfl_xor shfl<uint64> shfl<double>",
@@ -128,7 +128,7 @@ kernels::VoteRecord ExpectedVotes(const Tile& tile) {
 
 SCENARIO("groups/votes",
          "Votes and matches count the members of the tile, by their rank in it, and nobody else.",
-         .source = "HIP cooperative groups reference: ballot, any, all, match_any, match_all",
+         .source = "amd_hip_cooperative_groups.h: ballot, any, all, match_any, match_all",
          .over = {kBlock}, .needs = {Capability::kGroupVotes}) {
   return VerifyEachSize(t, kernels::kRecordVotes,
                         "ballot ballot match_any match_any match_all match_all any all",
@@ -146,7 +146,7 @@ kernels::ReduceRecord ExpectedReductions(const Tile& tile) {
 }
 
 SCENARIO("groups/reduce", "reduce gives every member the sum, maximum or parity of its tile.",
-         .source = "HIP cooperative groups reference: reduce", .over = {kBlock}) {
+         .source = "amd_hip_cooperative_groups_reduce.h: reduce", .over = {kBlock}) {
   // First, so that a release without reduce says that rather than citing a defect in it.
   RETURN_IF_ERROR(t.On(t.gpu()).Module(kernels::Program::kReduce).status());
   if (t[kBlock].threads.y > 1) RETURN_IF_ERROR(t.Require(Capability::kReduceInAnyBlock));
@@ -163,7 +163,7 @@ kernels::ScanRecord ExpectedScans(const Tile& tile) {
 SCENARIO(
     "groups/scan",
     "A scan gives each member the sum of the members before it, with or without its own value.",
-    .source = "HIP cooperative groups reference: inclusive_scan, exclusive_scan",
+    .source = "amd_hip_cooperative_groups_scan.h: inclusive_scan, exclusive_scan",
     .over = {kBlock}) {
   return VerifyEachSize(t, kernels::kRecordScans, "inclusive_scan exclusive_scan", ExpectedScans);
 }

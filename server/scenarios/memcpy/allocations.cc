@@ -1,5 +1,7 @@
 // What the allocation calls hand out.
+#include "server/harness/gate.h"
 #include "server/harness/stopwatch.h"
+#include "server/harness/streams.h"
 #include "server/scenarios/memcpy/routes.h"
 
 namespace hipvet {
@@ -42,11 +44,6 @@ SCENARIO(
 }
 
 // Each has its own pattern, and all are written before any is read, so two that share memory show.
-absl::Status FillAll(Trial& t, std::vector<Buffer>& buffers) {
-  for (Buffer& buffer : buffers) RETURN_IF_ERROR(t.Fill(buffer, t.NewPattern()));
-  return absl::OkStatus();
-}
-
 absl::Status CheckAll(Trial& t, const std::vector<Buffer>& buffers) {
   for (size_t i = 0; i < buffers.size(); ++i) {
     At("allocation=", i, " bytes=", buffers[i].size);
@@ -62,12 +59,12 @@ SCENARIO("memcpy/distinct_allocations",
   for (size_t limit = 2; limit <= 512 * kKiB; limit *= 2) {
     const size_t bytes = limit / 2 + t.RandomBelow(limit / 2);
     ASSIGN_OR_RETURN(buffers.emplace_back(), OwnAllocation(t, kDevice, bytes));
+    RETURN_IF_ERROR(t.Fill(buffers.back(), t.NewPattern()));
     ASSIGN_OR_RETURN(const Allocation brief, Allocate(kDevice, bytes));
+    Buffer written = Buffer::Bare(kDevice, t.gpu(), brief.data, bytes);
+    RETURN_IF_ERROR(t.Fill(written, t.NewPattern()));
     RETURN_IF_ERROR(Free(brief));
   }
-  RETURN_IF_ERROR(FillAll(t, buffers));
-  ASSIGN_OR_RETURN(const Allocation last, Allocate(kDevice, 4 * kKiB));
-  RETURN_IF_ERROR(Free(last));
   return CheckAll(t, buffers);
 }
 
@@ -86,7 +83,7 @@ SCENARIO(
     ASSIGN_OR_RETURN(chunks.emplace_back(),
                      OwnAllocation(t, kDevice, std::min(kChunk, bytes - taken)));
   }
-  RETURN_IF_ERROR(FillAll(t, chunks));
+  for (Buffer& chunk : chunks) RETURN_IF_ERROR(t.Fill(chunk, t.NewPattern()));
   RETURN_IF_ERROR(CheckAll(t, chunks));
   for (Buffer& chunk : chunks) RETURN_IF_ERROR(t.Fill(chunk, {chunk.background.seed, 0xff}));
   return CheckAll(t, chunks);
@@ -112,30 +109,71 @@ SCENARIO("memcpy/memory_bandwidth", "Kernels write and read device memory correc
   return absl::OkStatus();
 }
 
+const Parameter<StreamKind> kStream = StreamParameter(
+    {StreamKind::kNull, StreamKind::kPerThread, StreamKind::kCreated, StreamKind::kNonBlocking});
+
 SCENARIO("memcpy/stream_ordered_allocation",
          "Memory from hipMallocAsync is the stream's own from then until its hipFreeAsync.",
-         .source = "hip_runtime_api.h: hipMallocAsync, hipFreeAsync") {
+         .source = "hip_runtime_api.h: hipMallocAsync, hipFreeAsync", .over = {kStream}) {
   if (t.properties().memoryPoolsSupported == 0) return Unsupported("the GPU has no memory pools");
-  constexpr size_t kBlocks = 8;
+  constexpr size_t kBlocks = 4;
   constexpr size_t kBytes = 4099;
-  const Pattern data = t.NewPattern();
-  ASSIGN_OR_RETURN(const Buffer sent, t.Filled(kPinned, kBlocks * kBytes, data));
-  ASSIGN_OR_RETURN(const Buffer back, t.Poisoned(kPinned, kBlocks * kBytes, data));
-  // Two blocks are live at a time, and each may be reused while its work is still queued.
+  ASSIGN_OR_RETURN(hipStream_t stream, NewStream(t, t[kStream]));
+  ASSIGN_OR_RETURN(Buffer sent, t.Unfilled(kPinned, kBlocks * kBytes));
+  ASSIGN_OR_RETURN(Buffer back, t.Unfilled(kPinned, kBlocks * kBytes));
+  // The first block is filled before the gate, so that what happens to it too early shows.
   void* blocks[kBlocks] = {};
-  for (size_t i = 0; i <= kBlocks; ++i) {
-    if (i < kBlocks) {
-      HIP_TRY(hipMallocAsync(&blocks[i], kBytes, t.stream()));
-      HIP_TRY(hipMemcpyAsync(blocks[i], sent.data + i * kBytes, kBytes, hipMemcpyHostToDevice,
-                             t.stream()));
+  const auto fill = [&](size_t i) -> absl::Status {
+    HIP_TRY(hipMallocAsync(&blocks[i], kBytes, stream));
+    HIP_TRY(
+        hipMemcpyAsync(blocks[i], sent.data + i * kBytes, kBytes, hipMemcpyHostToDevice, stream));
+    return absl::OkStatus();
+  };
+  const auto start_round = [&]() -> absl::Status {
+    RETURN_IF_ERROR(t.Fill(sent, t.NewPattern()));
+    RETURN_IF_ERROR(t.Poison(back, sent.background));
+    RETURN_IF_ERROR(fill(0));
+    HIP_TRY(hipStreamSynchronize(stream));
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(start_round());
+  RETURN_IF_ERROR(Gate::Delay(t, stream, [&](Gate& gate) -> absl::Status {
+    // Two blocks are live at a time, and each may be reused while its work is still queued.
+    for (size_t i = 0; i < kBlocks; ++i) {
+      if (i + 1 < kBlocks) RETURN_IF_ERROR(fill(i + 1));
+      HIP_TRY(
+          hipMemcpyAsync(back.data + i * kBytes, blocks[i], kBytes, hipMemcpyDeviceToHost, stream));
+      HIP_TRY(hipFreeAsync(blocks[i], stream));
     }
-    if (i == 0) continue;
-    HIP_TRY(hipMemcpyAsync(back.data + (i - 1) * kBytes, blocks[i - 1], kBytes,
-                           hipMemcpyDeviceToHost, t.stream()));
-    HIP_TRY(hipFreeAsync(blocks[i - 1], t.stream()));
+    gate.OpenAfter();
+    HIP_TRY(hipStreamSynchronize(stream));
+    RETURN_IF_ERROR(t.ExpectHolds(back, sent.background));
+    return start_round();
+  }));
+  HIP_TRY(hipFreeAsync(blocks[0], stream));
+  return absl::OkStatus();
+}
+
+SCENARIO(
+    "memcpy/nothing",
+    "An allocation of no bytes gives a null pointer, and a copy or memset of none changes nothing.",
+    .source =
+        "hip_runtime_api.h: hipMalloc, hipHostMalloc; hip-tests: the calls' zero-size tests") {
+  ASSIGN_OR_RETURN(const Buffer from, t.Filled(kPinned, 64, t.NewPattern()));
+  ASSIGN_OR_RETURN(const Buffer to, t.Poisoned(kDevice, 64, from.background));
+  void* pointer = from.data;
+  HIP_TRY(hipMalloc(&pointer, 0));
+  VERIFY(pointer == nullptr, "hipMalloc of no bytes did not give a null pointer");
+  pointer = from.data;
+  HIP_TRY(hipHostMalloc(&pointer, 0, hipHostMallocDefault));
+  VERIFY(pointer == nullptr, "hipHostMalloc of no bytes did not give a null pointer");
+  for (const hipExtent box : {hipExtent{0, 2, 1}, {8, 0, 1}}) {
+    HIP_TRY(hipMemcpy2D(to.data, 16, from.data, 16, box.width, box.height, hipMemcpyHostToDevice));
+    HIP_TRY(hipMemset2D(to.data, 16, 0, box.width, box.height));
+    HIP_TRY(hipMemset3D({to.data, 16, 16, 2}, 0, box));
   }
-  HIP_TRY(hipStreamSynchronize(t.stream()));
-  return t.ExpectHolds(back, data);
+  HIP_TRY(hipDeviceSynchronize());
+  return t.ExpectHolds(to, to.background);
 }
 
 const Parameter<Memory> kShared =

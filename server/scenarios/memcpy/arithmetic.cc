@@ -21,11 +21,17 @@ struct Arrays {
   Buffer a, b, c;
 };
 
-absl::StatusOr<Arrays> NewArrays(Trial& t, Memory memory, size_t bytes, Placement placement = {}) {
+struct Kinds {
+  Memory a, b, c;
+};
+
+Kinds All(Memory memory) { return {memory, memory, memory}; }
+
+absl::StatusOr<Arrays> NewArrays(Trial& t, Kinds memory, size_t bytes, Placement placement = {}) {
   Arrays arrays;
-  for (Buffer* array : {&arrays.a, &arrays.b, &arrays.c}) {
-    ASSIGN_OR_RETURN(*array, t.Filled(memory, bytes, t.NewPattern(), placement));
-  }
+  ASSIGN_OR_RETURN(arrays.a, t.Filled(memory.a, bytes, t.NewPattern(), placement));
+  ASSIGN_OR_RETURN(arrays.b, t.Filled(memory.b, bytes, t.NewPattern(), placement));
+  ASSIGN_OR_RETURN(arrays.c, t.Filled(memory.c, bytes, t.NewPattern(), placement));
   return arrays;
 }
 
@@ -35,14 +41,17 @@ void MakeOperands(const Arrays& host, const Buffer& answer, uint32_t salt) {
   T* a = host.a.As<T>();
   T* b = host.b.As<T>();
   T* c = answer.As<T>();
-  for (uint32_t i = 0, count = answer.size / sizeof(T); i < count; ++i) {
-    const uint32_t bits = kernels::Mix(i, salt);
-    const int root = bits >> 21;
-    const int addend = bits & 0xfffff;
-    a[i] = root;
-    b[i] = addend;
-    c[i] = root * root + addend;
-  }
+  InParts(answer.size, [=](uint64_t begin, uint64_t end) {
+    for (uint32_t i = begin / sizeof(T); i < end / sizeof(T); ++i) {
+      const uint32_t bits = kernels::Mix(i, salt);
+      const int root = bits >> 21;
+      const int addend = bits & 0xfffff;
+      a[i] = root;
+      b[i] = addend;
+      c[i] = root * root + addend;
+    }
+    return Mismatch();
+  });
 }
 
 // Operands on the host, with room for the result there, and the right answer.
@@ -51,7 +60,7 @@ struct Problem {
   Buffer answer;
 };
 
-absl::StatusOr<Problem> NewProblem(Trial& t, Memory memory, size_t count) {
+absl::StatusOr<Problem> NewProblem(Trial& t, Kinds memory, size_t count) {
   Problem problem;
   ASSIGN_OR_RETURN(problem.host, NewArrays(t, memory, count * SizeOf(t[kType])));
   ASSIGN_OR_RETURN(problem.answer, t.Unfilled(kPageable, problem.host.c.size));
@@ -84,8 +93,8 @@ SCENARIO(
     "memcpy/around_kernel",
     "A kernel sees what was copied to the device before it, and a copy after it sees its results.",
     .source = "hip-tests: Unit_hipMemcpyAsync_KernelLaunch", .over = {kType}) {
-  ASSIGN_OR_RETURN(const Problem problem, NewProblem(t, kPageable, kMillion));
-  ASSIGN_OR_RETURN(const Arrays device, NewArrays(t, kDevice, problem.answer.size));
+  ASSIGN_OR_RETURN(const Problem problem, NewProblem(t, All(kPageable), kMillion));
+  ASSIGN_OR_RETURN(const Arrays device, NewArrays(t, All(kDevice), problem.answer.size));
   return SolveOnStream(t, problem, device, t.stream());
 }
 
@@ -95,12 +104,12 @@ SCENARIO("memcpy/across_devices",
          "Pinned and registered memory carries one GPU's data to any other.",
          .source = "hip-tests: Unit_hipMemcpyAsync_PinnedRegMemWithKernelLaunch",
          .over = {kType, kLocked}, .scope = Scope::kHost, .gpus = 2) {
-  ASSIGN_OR_RETURN(Problem problem, NewProblem(t, t[kLocked], kMillion));
+  ASSIGN_OR_RETURN(Problem problem, NewProblem(t, All(t[kLocked]), kMillion));
   auto& [a, b, c] = problem.host;
   for (const int gpu : t.gpus()) {
     At("gpu=", gpu);
     HIP_TRY(hipSetDevice(gpu));
-    ASSIGN_OR_RETURN(const Arrays device, NewArrays(t, kDevice, a.size, {gpu}));
+    ASSIGN_OR_RETURN(const Arrays device, NewArrays(t, All(kDevice), a.size, {gpu}));
     RETURN_IF_ERROR(SolveOnStream(t, problem, device, t.On(gpu).stream()));
     // The next GPU's operands come from this one.
     for (Buffer* array : {&a, &b, &c}) RETURN_IF_ERROR(t.Fill(*array, t.NewPattern()));
@@ -125,12 +134,11 @@ SCENARIO("memcpy/threads",
   constexpr int kThreads = 16;
   constexpr size_t kCount = 32 * 1024;
   const size_t bytes = kCount * SizeOf(t[kType]);
-  ASSIGN_OR_RETURN(const Problem problem, NewProblem(t, kPinned, kThreads * kCount));
-  ASSIGN_OR_RETURN(const Arrays device, NewArrays(t, kDevice, kThreads * bytes));
+  // With one operand in pageable memory, both of the runtime's paths are contended.
+  ASSIGN_OR_RETURN(const Problem problem,
+                   NewProblem(t, {kPinned, kPageable, kPinned}, kThreads * kCount));
+  ASSIGN_OR_RETURN(const Arrays device, NewArrays(t, All(kDevice), kThreads * bytes));
   ASSIGN_OR_RETURN(hipStream_t common, NewStream(t, StreamKind::kNonBlocking));
-  // Operand b comes from pageable memory, so that both of the runtime's paths are contended.
-  ASSIGN_OR_RETURN(const Buffer pageable, t.Unfilled(kPageable, kThreads * bytes));
-  std::copy_n(problem.host.b.data, pageable.size, pageable.data);
 
   RETURN_IF_ERROR(InThreads(kThreads, [&](int thread) -> absl::Status {
     const size_t start = thread * bytes;
@@ -140,7 +148,7 @@ SCENARIO("memcpy/threads",
       HIP_TRY(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
     HIP_TRY(hipMemcpyAsync(device.a.data + start, problem.host.a.data + start, bytes,
                            hipMemcpyHostToDevice, stream));
-    HIP_TRY(hipMemcpyAsync(device.b.data + start, pageable.data + start, bytes,
+    HIP_TRY(hipMemcpyAsync(device.b.data + start, problem.host.b.data + start, bytes,
                            hipMemcpyHostToDevice, stream));
     RETURN_IF_ERROR(Compute(t, device, start, kCount, stream));
     HIP_TRY(hipMemcpyAsync(device.a.data + start, device.c.data + start, bytes,

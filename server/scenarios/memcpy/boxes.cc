@@ -32,11 +32,12 @@ Frame OddFrame(Trial& t, const hipExtent& box) {
           corner.y + box.height + 1 + t.RandomBelow(3), corner};
 }
 
-// Packed rows, aligned pitches, and odd pitches at an offset for boxes that are tiny, tall and
-// wide.
+// Packed rows, unequal and equal pitches, and odd pitches at an offset for boxes that are tiny,
+// tall and wide.
 std::vector<Shape> Shapes(Trial& t, size_t depth) {
   std::vector<Shape> shapes = {{{64, 4, depth}, {64, 4}, {64, 4}},
-                               {{100, 5, depth}, {256, 5}, {512, 8}}};
+                               {{100, 5, depth}, {256, 5}, {512, 8}},
+                               {{100, 3, depth}, {128, 4}, {128, 4}}};
   const size_t tall = depth > 1 ? 20 : 260;
   for (const hipExtent box : {hipExtent{1, 1, depth},
                               {1, tall, depth},

@@ -48,11 +48,16 @@ SCENARIO("memcpy/memset",
     counts.insert(counts.end(), {65537 / width.bytes + 1, kMiB / width.bytes + 3});
   std::vector<Run> runs;
   size_t bytes = 0;
-  for (const size_t count : counts) {
+  const auto add = [&](size_t start, size_t count) {
     for (const bool blocking : {true, false}) {
-      runs.push_back({bytes + t.RandomBelow(16 / width.bytes) * width.bytes, count, blocking});
+      runs.push_back({bytes + start, count, blocking});
       bytes += (count * width.bytes / 16 + 3) * 16;
     }
+  };
+  for (const size_t count : counts) add(t.RandomBelow(16 / width.bytes) * width.bytes, count);
+  // Each way to begin and to end within a word of eight bytes.
+  for (size_t start = 0; t[kMemory] == Memory::kDevice && start < 8; start += width.bytes) {
+    for (size_t end = 40; end < 48; end += width.bytes) add(start, (end - start) / width.bytes);
   }
   ASSIGN_OR_RETURN(const Buffer to, t.Filled(t[kMemory], bytes, t.NewPattern()));
   ASSIGN_OR_RETURN(const Buffer model, t.ModelOf(to));

@@ -145,15 +145,13 @@ SCENARIO("memcpy/huge",
   ASSIGN_OR_RETURN(const size_t most, t.Fit(4 * kGiB, Route{t[kOtherEnd], kDevice}.footprint()));
   ASSIGN_OR_RETURN(const Buffer other, t.Unfilled(t[kOtherEnd], most + kSpare));
   ASSIGN_OR_RETURN(const Buffer device, t.Unfilled(kDevice, most + kSpare));
-  for (const size_t bytes : {std::min(2 * kGiB, most / 2 * 2), most}) {
-    // Each direction meets each side, and each call.
-    const bool up_blocks = bytes != most;
-    RETURN_IF_ERROR(CopyOnce(t, other, device, bytes - 1, 0, up_blocks));
-    RETURN_IF_ERROR(CopyOnce(t, device, other, bytes - 1, 0, !up_blocks));
-    RETURN_IF_ERROR(CopyOnce(t, other, device, bytes + 1, 0, !up_blocks));
-    RETURN_IF_ERROR(CopyOnce(t, device, other, bytes + 1, 0, up_blocks));
-  }
-  return absl::OkStatus();
+  // Each size takes a second, so the directions share them. Both get the largest.
+  const size_t lower = std::min(2 * kGiB, most / 2);
+  RETURN_IF_ERROR(CopyOnce(t, other, device, lower - 1, 0, /*blocking=*/false));
+  RETURN_IF_ERROR(CopyOnce(t, device, other, lower + 1, 0, /*blocking=*/true));
+  RETURN_IF_ERROR(CopyOnce(t, device, other, most - 1, 0, /*blocking=*/true));
+  RETURN_IF_ERROR(CopyOnce(t, other, device, most + 1, 0, /*blocking=*/true));
+  return CopyOnce(t, device, other, most + 1, 0, /*blocking=*/false);
 }
 
 SCENARIO("memcpy/bad_arguments",

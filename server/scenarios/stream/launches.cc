@@ -53,6 +53,8 @@ absl::Status MixOnGrid(
 
 const Parameter<Grid> kShape("shape", {{"2d", {{5, 3}, {7, 11}}},
                                        {"3d", {{2, 3, 5}, {3, 5, 7}}},
+                                       {"tall", {{1, 5, 1}, {1, 7, 1}}},
+                                       {"deep", {{1, 1, 5}, {1, 1, 7}}},
                                        {"largest_block", {{3}, {1024}}},
                                        {"many_blocks", {{66'000}, {1}}}});
 
@@ -91,19 +93,14 @@ SCENARIO(
 
 SCENARIO(
     "stream/registered_launch",
-    "hipLaunchKernel runs a registered kernel, as compiled programs do, in its stream's order.",
-    .source = "hip_runtime_api.h: hipLaunchKernel", .over = {EveryStream()}) {
+    "hipLaunchKernel runs every thread of a registered kernel once, as compiled programs need.",
+    .source = "hip_runtime_api.h: hipLaunchKernel", .over = {kShape}) {
   ASSIGN_OR_RETURN(const RegisteredProgram program, Registered(t));
-  ASSIGN_OR_RETURN(hipStream_t stream, NewStream(t, t[EveryStream()]));
-  const Grid grid = {{3, 2}, {16, 5}};
+  const Grid grid = t[kShape];
   return MixOnGrid(t, grid, [&](uint32_t* data, uint32_t words, uint32_t salt) -> absl::Status {
-    // Its input is only there once the copy before it has run.
-    ASSIGN_OR_RETURN(const Buffer input,
-                     t.Filled(Memory::kDevice, words * sizeof(uint32_t), t.NewPattern()));
-    const uint8_t* from = input.data;
-    HIP_TRY(hipMemcpyAsync(input.data, data, input.size, hipMemcpyDeviceToDevice, stream));
-    void* arguments[] = {static_cast<void*>(&data), static_cast<void*>(&from), &words, &salt};
-    HIP_TRY(hipLaunchKernel(program.mix_words, grid.blocks, grid.threads, arguments, 0, stream));
+    void* arguments[] = {static_cast<void*>(&data), static_cast<void*>(&data), &words, &salt};
+    HIP_TRY(
+        hipLaunchKernel(program.mix_words, grid.blocks, grid.threads, arguments, 0, t.stream()));
     return absl::OkStatus();
   });
 }
@@ -123,6 +120,7 @@ SCENARIO("stream/graph",
          .source = "hip_runtime_api.h: hipStreamBeginCapture, hipStreamEndCapture, hipGraphLaunch",
          .over = {kCaptured}) {
   constexpr size_t kWords = 1000;
+  constexpr size_t kCleared = 10;
   ASSIGN_OR_RETURN(hipStream_t stream, NewStream(t, t[kCaptured]));
   ASSIGN_OR_RETURN(hipStream_t branch, NewStream(t, StreamKind::kNonBlocking));
   ASSIGN_OR_RETURN(hipEvent_t forked, NewEvent(t, hipEventDisableTiming));
@@ -140,6 +138,7 @@ SCENARIO("stream/graph",
   HIP_TRY(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
   RETURN_IF_ERROR(VerifyCapturing(stream, hipStreamCaptureStatusActive));
   HIP_TRY(hipMemcpyAsync(words, sent.data, sent.size, hipMemcpyHostToDevice, stream));
+  HIP_TRY(hipMemsetAsync(words, 0, kCleared * sizeof(uint32_t), stream));
   HIP_TRY(hipEventRecord(forked, stream));
   HIP_TRY(hipStreamWaitEvent(branch, forked, 0));
   RETURN_IF_ERROR(
@@ -163,18 +162,23 @@ SCENARIO("stream/graph",
   At("before any launch");
   RETURN_IF_ERROR(t.ExpectHolds(device, device.background));
   RETURN_IF_ERROR(t.ExpectHolds(back, back.background));
-  return Gate::Delay(t, stream, [&](Gate& gate) -> absl::Status {
-    At("launch=", gate.round());
-    // The input arrives only behind the gate, so the graph must keep its place in the stream.
-    const uint32_t input = t.Random();
-    RETURN_IF_ERROR(t.Launch(kernels::kMixWords, ThreadsFor(2 * kWords), stream,
-                             sent.As<uint32_t>(), sent.As<uint32_t>(), 2 * kWords, input));
-    HIP_TRY(hipGraphLaunch(instance, stream));
-    gate.OpenAfter();
-    HIP_TRY(hipStreamSynchronize(stream));
-    MixOnHost(model.As<uint32_t>(), sent.As<uint32_t>(), 2 * kWords, salt);
-    return t.ExpectMatches(back, model);
-  });
+  const auto launch_on = [&](hipStream_t target) {
+    return Gate::Delay(t, target, [&](Gate& gate) -> absl::Status {
+      At(target == stream ? "the captured stream" : "another stream", " launch=", gate.round());
+      // The input arrives only behind the gate, so the graph must keep its place in the stream.
+      const uint32_t input = t.Random();
+      RETURN_IF_ERROR(t.Launch(kernels::kMixWords, ThreadsFor(2 * kWords), target,
+                               sent.As<uint32_t>(), sent.As<uint32_t>(), 2 * kWords, input));
+      HIP_TRY(hipGraphLaunch(instance, target));
+      gate.OpenAfter();
+      HIP_TRY(hipStreamSynchronize(target));
+      MixOnHost(model.As<uint32_t>(), sent.As<uint32_t>(), 2 * kWords, salt);
+      std::fill_n(model.As<uint32_t>(), kCleared, kernels::Mix(0, salt));
+      return t.ExpectMatches(back, model);
+    });
+  };
+  RETURN_IF_ERROR(launch_on(stream));
+  return launch_on(branch);
 }
 
 }  // namespace

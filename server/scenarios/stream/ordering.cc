@@ -64,28 +64,36 @@ absl::Status ShowFollows(Trial& t, hipStream_t first, hipStream_t second,
   });
 }
 
+// `idle` and the non-blocking streams that callers pass have no implicit order with any stream.
+absl::Status ShowWaitsForEvent(Trial& t, hipStream_t source, hipStream_t waiter,
+                               std::string_view complaint) {
+  hipStream_t idle = t.On(t.gpu()).service_stream();
+  ASSIGN_OR_RETURN(hipEvent_t event, NewEvent(t, hipEventDisableTiming));
+  return ShowFollows(t, source, waiter, complaint, [&]() -> absl::Status {
+    HIP_TRY(hipEventRecord(event, source));
+    HIP_TRY(hipStreamWaitEvent(waiter, event, 0));
+    HIP_TRY(hipEventRecord(event, idle));  // Too late to matter.
+    return absl::OkStatus();
+  });
+}
+
 SCENARIO(
     "stream/wait_event",
     "After hipStreamWaitEvent, a stream's work waits for what the event had captured at that call.",
     .source = "hip_runtime_api.h: hipStreamWaitEvent", .over = {EveryStream()}) {
   ASSIGN_OR_RETURN(hipStream_t stream, NewStream(t, t[EveryStream()]));
-  // These two have no implicit order with any stream.
   ASSIGN_OR_RETURN(hipStream_t other, NewStream(t, kNonBlocking));
-  hipStream_t idle = t.On(t.gpu()).service_stream();
-  ASSIGN_OR_RETURN(hipEvent_t event, NewEvent(t, hipEventDisableTiming));
-  RETURN_IF_ERROR(
-      ShowFollows(t, other, stream, "the stream did not wait for the event", [&]() -> absl::Status {
-        HIP_TRY(hipEventRecord(event, other));
-        HIP_TRY(hipStreamWaitEvent(stream, event, 0));
-        HIP_TRY(hipEventRecord(event, idle));  // Too late to matter.
-        return absl::OkStatus();
-      }));
-  return ShowFollows(t, stream, other, "another stream did not wait for this one's event",
-                     [&]() -> absl::Status {
-                       HIP_TRY(hipEventRecord(event, stream));
-                       HIP_TRY(hipStreamWaitEvent(other, event, 0));
-                       return absl::OkStatus();
-                     });
+  RETURN_IF_ERROR(ShowWaitsForEvent(t, other, stream, "the stream did not wait for the event"));
+  if (stream == hipStreamLegacy) return absl::OkStatus();  // That direction is the next scenario.
+  return ShowWaitsForEvent(t, stream, other, "another stream did not wait for this one's event");
+}
+
+SCENARIO("stream/wait_legacy_event",
+         "A stream can wait for an event that was recorded on hipStreamLegacy.",
+         .source = "hip_runtime_api.h: hipStreamWaitEvent, hipStreamLegacy",
+         .needs = {Capability::kLegacyStream, Capability::kLegacyEvents}) {
+  ASSIGN_OR_RETURN(hipStream_t other, NewStream(t, kNonBlocking));
+  return ShowWaitsForEvent(t, hipStreamLegacy, other, "the stream did not wait for the event");
 }
 
 SCENARIO(
@@ -151,24 +159,52 @@ SCENARIO("stream/null_synchronize", "Synchronising the null stream waits for blo
 
 const Parameter<Memory> kHost("host",
                               {{"pageable", Memory::kPageable}, {"pinned", Memory::kPinned}});
-const Parameter<bool> kWithStream("call", {{"memcpy", false}, {"with_stream", true}});
+enum class Blocking { kMemcpy, kWithStream, kTyped, k2d, k3d };
+
+const Parameter<Blocking> kCall("call", {{"memcpy", Blocking::kMemcpy},
+                                         {"with_stream", Blocking::kWithStream},
+                                         {"typed", Blocking::kTyped},
+                                         {"2d", Blocking::k2d},
+                                         {"3d", Blocking::k3d}});
+
+absl::Status CopyWord(const Trial& t, void* to, void* from, hipMemcpyKind kind) {
+  constexpr size_t kBytes = sizeof(uint32_t);
+  const hipMemcpy3DParms box = {.srcPtr = {from, kBytes, kBytes, 1},
+                                .dstPtr = {to, kBytes, kBytes, 1},
+                                .extent = {kBytes, 1, 1},
+                                .kind = kind};
+  switch (t[kCall]) {
+    case Blocking::kMemcpy:
+      HIP_TRY(hipMemcpy(to, from, kBytes, kind));
+      break;
+    case Blocking::kWithStream:
+      HIP_TRY(hipMemcpyWithStream(to, from, kBytes, kind, t.stream()));
+      break;
+    case Blocking::kTyped:
+      if (kind == hipMemcpyHostToDevice) HIP_TRY(hipMemcpyHtoD(to, from, kBytes));
+      if (kind == hipMemcpyDeviceToHost) HIP_TRY(hipMemcpyDtoH(to, from, kBytes));
+      break;
+    case Blocking::k2d:
+      HIP_TRY(hipMemcpy2D(to, kBytes, from, kBytes, kBytes, 1, kind));
+      break;
+    case Blocking::k3d:
+      HIP_TRY(hipMemcpy3D(&box));
+      break;
+  }
+  return absl::OkStatus();
+}
 
 SCENARIO("stream/blocking_copy",
          "A blocking copy follows earlier work, and has finished with host memory when it returns.",
-         .source = "hip_runtime_api.h: hipMemcpy, hipMemcpyWithStream",
-         .over = {kWithStream, kHost}) {
+         .source = "hip_runtime_api.h: hipMemcpy and the other blocking copies",
+         .over = {kCall, kHost}) {
   ASSIGN_OR_RETURN(const Buffer host, t.Unfilled(t[kHost], sizeof(uint32_t)));
   uint32_t* word = host.As<uint32_t>();
-  const auto copy = [&](void* to, const void* from, hipMemcpyKind kind) -> absl::Status {
-    if (t[kWithStream]) HIP_TRY(hipMemcpyWithStream(to, from, sizeof *word, kind, t.stream()));
-    if (!t[kWithStream]) HIP_TRY(hipMemcpy(to, from, sizeof *word, kind));
-    return absl::OkStatus();
-  };
   RETURN_IF_ERROR(Gate::Delay(t, t.stream(), [&](Gate& gate) -> absl::Status {
     ASSIGN_OR_RETURN(const Relay relay, Relay::Send(t, t.stream()));
     *word = 0;
     gate.OpenAfter();
-    RETURN_IF_ERROR(copy(word, relay.on_device(), hipMemcpyDeviceToHost));
+    RETURN_IF_ERROR(CopyWord(t, word, relay.on_device(), hipMemcpyDeviceToHost));
     VERIFY(*word == relay.value(), "a copy to the host overtook earlier work, or returned early");
     return absl::OkStatus();
   }));
@@ -176,7 +212,7 @@ SCENARIO("stream/blocking_copy",
     ASSIGN_OR_RETURN(const Relay relay, Relay::Send(t, t.stream()));
     *word = ~relay.value();
     gate.OpenAfter();
-    RETURN_IF_ERROR(copy(relay.on_device(), word, hipMemcpyHostToDevice));
+    RETURN_IF_ERROR(CopyWord(t, relay.on_device(), word, hipMemcpyHostToDevice));
     *word = 0;
     RETURN_IF_ERROR(relay.Fetch(t.stream(), Relay::By::kKernel));
     HIP_TRY(hipStreamSynchronize(t.stream()));

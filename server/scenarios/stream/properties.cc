@@ -35,7 +35,7 @@ SCENARIO("stream/priority_range",
          "Every priority in the device's range can be had, and one outside it is clamped.",
          .source =
              "hip_runtime_api.h: hipDeviceGetStreamPriorityRange; hip-tests: "
-             "Unit_hipStreamGetPriority_higher and _lower") {
+             "Unit_hipStreamGetPriority_happy") {
   int least = 0;
   int greatest = 0;
   HIP_TRY(hipDeviceGetStreamPriorityRange(&least, &greatest));

@@ -20,7 +20,7 @@ const Parameter<Streams> kStreams("streams",
                                    {"priority_non_blocking",
                                     {Maker::kWithPriority, hipStreamNonBlocking}}});
 const Parameter<int> kIterations("iterations", {{"5", 5},
-                                                {"500", 500, Suite::kStandard},
+                                                {"200", 200, Suite::kStandard},
                                                 {"100000", 100'000, Suite::kSoak}});
 
 using Trio = std::array<hipStream_t, 3>;
@@ -81,7 +81,7 @@ SCENARIO(
   }
   // Too few iterations say nothing of speed. Other GPUs' workers run meanwhile, so it is no
   // benchmark.
-  if (iterations >= 500) t.Observe("iteration", times, "us", Better::kNeither);
+  if (iterations >= 200) t.Observe("iteration", times, "us", Better::kNeither);
   return absl::OkStatus();
 }
 

@@ -15,17 +15,29 @@ using enum StreamKind;
 // What a host thread waits for, or asks about.
 enum class Target { kStream, kEvent, kDevice };
 
-absl::Status ShowWaiting(Trial& t, hipStream_t stream, Target target,
-                         unsigned event_flags = hipEventDefault,
-                         absl::Duration delay = Gate::kBriefly) {
-  ASSIGN_OR_RETURN(hipEvent_t event, NewEvent(t, event_flags));
+struct Manner {
+  unsigned event_flags = hipEventDefault;
+  absl::Duration delay = Gate::kBriefly;
+  int waiting_on = -1;  // The device that is current during the wait, if not the stream's.
+};
+
+absl::Status Wait(Target target, hipStream_t stream, hipEvent_t event) {
+  if (target == Target::kStream) HIP_TRY(hipStreamSynchronize(stream));
+  if (target == Target::kEvent) HIP_TRY(hipEventSynchronize(event));
+  if (target == Target::kDevice) HIP_TRY(hipDeviceSynchronize());
+  return absl::OkStatus();
+}
+
+absl::Status ShowWaiting(Trial& t, hipStream_t stream, Target target, Manner manner = {}) {
+  ASSIGN_OR_RETURN(hipEvent_t event, NewEvent(t, manner.event_flags));
   return Gate::Delay(t, stream, [&](Gate& gate) -> absl::Status {
     ASSIGN_OR_RETURN(const Relay relay, Relay::Through(t, stream, gate.round()));
     if (target == Target::kEvent) HIP_TRY(hipEventRecord(event, stream));
-    gate.OpenAfter(delay);
-    if (target == Target::kStream) HIP_TRY(hipStreamSynchronize(stream));
-    if (target == Target::kEvent) HIP_TRY(hipEventSynchronize(event));
-    if (target == Target::kDevice) HIP_TRY(hipDeviceSynchronize());
+    const auto wait = [&] {
+      gate.OpenAfter(manner.delay);
+      return Wait(target, stream, event);
+    };
+    RETURN_IF_ERROR(manner.waiting_on < 0 ? wait() : OnDevice(manner.waiting_on, wait));
     VERIFY(relay.Arrived(), "the wait ended before the work was done");
     return absl::OkStatus();
   });
@@ -87,6 +99,15 @@ SCENARIO("stream/device_synchronize", "hipDeviceSynchronize waits for every kind
   return ShowWaiting(t, stream, Target::kDevice);
 }
 
+SCENARIO("stream/synchronize_after_switch",
+         "A stream and its events can be waited for while another device is current.",
+         .source = "HIP programming guide: Multi-device management", .over = {EveryCreatedStream()},
+         .scope = Scope::kHost, .gpus = 2) {
+  ASSIGN_OR_RETURN(hipStream_t stream, NewStream(t, t[EveryCreatedStream()]));
+  RETURN_IF_ERROR(ShowWaiting(t, stream, Target::kStream, {.waiting_on = t.gpus().back()}));
+  return ShowWaiting(t, stream, Target::kEvent, {.waiting_on = t.gpus().back()});
+}
+
 SCENARIO(
     "stream/query",
     "hipStreamQuery answers at once: not ready while work is pending, and success when it is done.",
@@ -110,14 +131,14 @@ const Parameter<unsigned> kFlags("flags", {{"blocking_sync", hipEventBlockingSyn
 SCENARIO("stream/event_flags",
          "An event's flags change how it is waited for, not when it completes.",
          .source = "hip_runtime_api.h: hipEventCreateWithFlags", .over = {kFlags}) {
-  RETURN_IF_ERROR(ShowWaiting(t, t.stream(), Target::kEvent, t[kFlags]));
+  RETURN_IF_ERROR(ShowWaiting(t, t.stream(), Target::kEvent, {t[kFlags]}));
   return ShowAsking(t, t.stream(), Target::kEvent, t[kFlags]);
 }
 
 const Parameter<Target> kTarget("for", {{"stream", Target::kStream},
                                         {"event", Target::kEvent},
                                         {"device", Target::kDevice}});
-const Parameter<int> kMilliseconds("ms", {{"2", 2}, {"90", 90, Suite::kStandard}});
+const Parameter<int> kMilliseconds("ms", {{"2", 2}, {"30", 30, Suite::kStandard}});
 
 SCENARIO(
     "stream/long_wait",
@@ -125,8 +146,29 @@ SCENARIO(
     "and sleeps.",
     .source = "hip_runtime_api.h: hipStreamSynchronize, hipEventSynchronize, hipDeviceSynchronize",
     .over = {kTarget, kMilliseconds}) {
-  return ShowWaiting(t, t.stream(), t[kTarget], hipEventDefault,
-                     absl::Milliseconds(t[kMilliseconds]));
+  return ShowWaiting(t, t.stream(), t[kTarget], {.delay = absl::Milliseconds(t[kMilliseconds])});
+}
+
+const Parameter<Memory> kFreed("memory",
+                               {{"device", Memory::kDevice}, {"pinned", Memory::kPinned}});
+
+SCENARIO("stream/free_waits", "hipFree and hipHostFree first wait for the device.",
+         .source = "hip_runtime_api.h: hipFree, hipHostFree", .over = {kFreed}) {
+  for (const size_t bytes : {kKiB, 2 * kMiB}) {
+    At("bytes=", bytes);
+    // Each round frees what was allocated before its gate.
+    ASSIGN_OR_RETURN(Allocation allocation, Allocate(t[kFreed], bytes));
+    RETURN_IF_ERROR(Gate::Delay(t, t.stream(), [&](Gate& gate) -> absl::Status {
+      ASSIGN_OR_RETURN(const Relay relay, Relay::Through(t, t.stream(), gate.round()));
+      gate.OpenAfter();
+      RETURN_IF_ERROR(Free(allocation));
+      VERIFY(relay.Arrived(), "freeing returned before the device's work was done");
+      ASSIGN_OR_RETURN(allocation, Allocate(t[kFreed], bytes));
+      return absl::OkStatus();
+    }));
+    RETURN_IF_ERROR(Free(allocation));
+  }
+  return absl::OkStatus();
 }
 
 SCENARIO("stream/event_time",
