@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Checks the format and style of all code. With --fix, reformats it instead.
+# Checks the format and style of all code. With --fix, reformats it and regenerates
+# docs/scenarios.md instead.
 set -euo pipefail
 # shellcheck source=tools/environment.sh
 source "$(dirname "$0")/environment.sh"
@@ -14,6 +15,8 @@ if [[ ${1:-} == --fix ]]; then
   "$tools/bin/clang-format" -i "${cpp[@]}"
   "$tools/bin/buildifier" -lint=fix "${starlark[@]}"
   "$tools/bin/buf" format --write proto
+  bazel build //tools:scenarios_md
+  cat bazel-bin/tools/scenarios.md >docs/scenarios.md
   exit
 fi
 
@@ -23,3 +26,5 @@ fi
 "$tools/bin/buf" format --diff --exit-code proto
 "$tools/bin/shellcheck" --external-sources "${shell[@]}"
 bazel build --config=tidy //...
+bazel build //tools:scenarios_md
+diff docs/scenarios.md bazel-bin/tools/scenarios.md
