@@ -49,10 +49,10 @@ start_fleet() {
   "$hipvet" certs issue --dir pki --hosts localhost >/dev/null
   "$hipvet" run --local --runtime simulated --simulated-gpus 8 --deadline-scale 10 --quiet \
     --run-id recorded >/dev/null
-  mkfifo port
-  ./load_server state/runs/recorded.sqlite pki/hosts/localhost >port &
+  mkfifo announcement
+  ./load_server state/runs/recorded.sqlite pki/hosts/localhost >announcement &
   started+=($!)
-  read -r port <port
+  read -r port <announcement
 }
 
 clush_row() {

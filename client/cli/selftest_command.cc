@@ -50,14 +50,14 @@ unsigned Cpus() {
 }
 
 std::string Line(const Trial& trial) {
-  static const std::map<Trial::Result, std::string_view> kWords = {
+  const std::map<Trial::Result, std::string_view> words = {
       {Trial::RESULT_CAUGHT, "caught"},           {Trial::RESULT_MISSED, "MISSED"},
       {Trial::RESULT_NEVER_FIRED, "NEVER FIRED"}, {Trial::RESULT_UNSUPPORTED, "not fired"},
       {Trial::RESULT_LEFT_OUT, "left out"},       {Trial::RESULT_INCONCLUSIVE, "INCONCLUSIVE"}};
   const std::string detail = trial.result() == Trial::RESULT_CAUGHT
                                  ? absl::StrCat(trial.case_name(), " (", Name(trial.outcome()), ")")
                                  : trial.reason();
-  return absl::StrFormat("%-12s %-36s %s\n", kWords.at(trial.result()), trial.fault(),
+  return absl::StrFormat("%-12s %-36s %s\n", words.at(trial.result()), trial.fault(),
                          SafeText(detail));
 }
 
@@ -140,7 +140,7 @@ class Selftest {
       LocalOptions hurried = daemon;
       hurried.deadline_scale = absl::StrCat(ScaleForHangs());
       ASSIGN_OR_RETURN(const LocalJob job, RunJob(hurried, fault.suite()));
-      const Trial trial = JudgeTrial(fault, job, control_);
+      Trial trial = JudgeTrial(fault, job, control_);
       if (trial.result() == Trial::RESULT_CAUGHT) return trial;
     }
     ASSIGN_OR_RETURN(const LocalJob job, RunJob(daemon, fault.suite()));
@@ -175,7 +175,7 @@ class Selftest {
     const int apart = counts[Trial::RESULT_LEFT_OUT] + counts[Trial::RESULT_UNSUPPORTED];
     const bool simulated = report_.host().runtime().platform() == v1::PLATFORM_SIMULATED;
     out_ << "\nCaught " << caught << " of " << Counted(caught + missed + unjudged, "fault")
-         << (simulated ? " on the simulator" : " on hardware");
+         << (simulated ? " on the simulator" : "");
     if (apart > 0) out_ << "; " << apart << " more could not show here";
     out_ << ".\n";
     report_.set_exit_code(missed > 0                    ? kExitNonconformant

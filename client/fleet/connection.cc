@@ -17,8 +17,8 @@ namespace {
 
 using Stub = grpc::TemplatedGenericStub<google::protobuf::Message, google::protobuf::Message>;
 
-// Describing a host starts its runtime, which the daemon waits for even if it has hung.
-constexpr absl::Duration kRuntimeStart = absl::Minutes(3);
+// Describing a host starts its runtime. The daemon says so in time if that takes longer.
+constexpr absl::Duration kRuntimeStart = absl::Seconds(30);
 constexpr int kLargestMessage = 64 << 20;
 
 // A call's context, which the loop can cancel for as long as it lives.

@@ -32,6 +32,9 @@ void Fleet::Settle(size_t position, v1::HostRecord& record) {
     const bool changed =
         record.has_host() && !DescribeChange(earlier.host(), record.host()).empty();
     if (!changed && Judge(earlier) == v1::VERDICT_NONCONFORMANT) {
+      google::protobuf::erase_if(*earlier.mutable_findings(), [](const v1::Finding& finding) {
+        return finding.kind() == kind::kFailureStands;
+      });
       *earlier.add_findings() = MakeFinding(
           kind::kFailureStands,
           absl::StrCat(

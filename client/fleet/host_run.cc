@@ -19,6 +19,8 @@ constexpr absl::Duration kFirstPause = absl::Milliseconds(100);
 constexpr absl::Duration kLongestPause = absl::Seconds(2);
 // How long past its timeout a job may take to wind up.
 constexpr absl::Duration kOvertime = absl::Minutes(2);
+// Whoever sends SIGTERM sends SIGKILL soon after, and the reports must be written by then.
+constexpr absl::Duration kCancelConnect = absl::Seconds(5);
 constexpr int kRetriesOfBrokenRequest = 2;
 constexpr size_t kLargestRecord = size_t{1} << 30;
 
@@ -99,7 +101,9 @@ class HostRun {
                                              : InventoryHost::Parse(record_->address());
     if (!host.ok()) co_return host.status();
     host->name = record_->name();
-    Connection connection(fleet_.loop, fleet_.options.network, *host, turn_end_);
+    const bool hurried = cancelling() && !fleet_.options.taken_over;
+    Connection connection(fleet_.loop, fleet_.options.network, *host,
+                          hurried ? absl::Now() + kCancelConnect : turn_end_);
 
     if (!record_->has_job() && !accepted_ && !cancelling() && absl::Now() < wait_until_) {
       const absl::Status ready = co_await AwaitReady(connection);

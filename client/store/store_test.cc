@@ -61,7 +61,7 @@ TEST_F(StoreTest, ANewerFormatIsRefusedAndLeftAlone) {
 }
 
 TEST_F(StoreTest, DamageNeverTurnsAFailureIntoAPass) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   int refused = 0;
   for (int round = 0; round < 200; ++round) {
     std::string bytes = Version1();

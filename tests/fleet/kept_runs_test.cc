@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "tests/fleet/fleet.h"
+#include "tests/support/eventually.h"
 
 namespace hipvet::test {
 namespace {
@@ -69,6 +70,20 @@ TEST_F(KeptRunsTest, ASignalCancelsTheJobsAndStillWritesTheReports) {
     EXPECT_EQ(answer.report.hosts(0).record().job().state(), v1::JOB_STATE_CANCELLED);
     EXPECT_EQ(answer.With("left_out"), "b");
   }
+}
+
+TEST_F(KeptRunsTest, ASecondSignalStopsWaitingForASilentHost) {
+  Daemon& daemon = Add("a", {"--inject", "hang"});
+  Process client(Hipvet(RunOf({kCopying, "--json", files_ / "report"})));
+  ASSERT_TRUE(client.WaitForOutput("a: started"));
+  daemon.process().Signal(SIGSTOP);
+  ASSERT_TRUE(Eventually([&] {
+    client.Signal(SIGINT);
+    return !client.running();
+  }));
+  const Answer answer = Read({client.Wait(), client.out(), client.err()}, "report");
+  EXPECT_EQ(answer.exit_code, 3) << answer;
+  EXPECT_EQ(answer.With("unfinished"), "a");
 }
 
 TEST_F(KeptRunsTest, CancelStopsAnotherClientsLaterWavesToo) {

@@ -47,6 +47,7 @@ struct ScriptedDaemon final : v1::HipvetService::Service {
 
   grpc::Status CreateJob(grpc::ServerContext*, const v1::CreateJobRequest* request,
                          v1::CreateJobResponse* response) override {
+    spec = request->spec();
     ++created;
     return GiveJob(*request, *response);
   }
@@ -86,6 +87,7 @@ struct ScriptedDaemon final : v1::HipvetService::Service {
   grpc::Status refusal;
   bool breaks = false;  // The stream, after each event.
   bool forgets = false;
+  v1::JobSpec spec;
   std::atomic<int> created = 0;
 };
 
@@ -118,6 +120,22 @@ TEST_F(OddDaemonTest, AnotherReleasesPlanIsFetchedAndABrokenStreamResumes) {
   EXPECT_THAT(answer.out, HasSubstr("memcpy/of_the_future"));
   EXPECT_EQ(answer.With("other_release"), "odd");
   EXPECT_EQ(daemon_.created, 1);
+}
+
+TEST_F(OddDaemonTest, TheFlagsReachTheDaemon) {
+  ASSERT_EQ(Vet({"--suite", "soak", "--duration", "1h", "--timeout", "90", "--devices", "0,ab:00.0",
+                 "--seed", "010", "--repeat", "3", "--when-busy", "share", "--drained"})
+                .exit_code,
+            0);
+  const v1::JobSpec& spec = daemon_.spec;
+  EXPECT_EQ(spec.selection().suite(), v1::SUITE_SOAK);
+  EXPECT_EQ(spec.duration().seconds(), 3600);
+  EXPECT_EQ(spec.timeout().seconds(), 90);
+  EXPECT_THAT(spec.devices(), ::testing::ElementsAre("0", "ab:00.0"));
+  EXPECT_EQ(spec.seed(), 10);
+  EXPECT_EQ(spec.repeat(), 3);
+  EXPECT_EQ(spec.when_busy(), v1::WHEN_BUSY_SHARE);
+  EXPECT_TRUE(spec.drained());
 }
 
 TEST_F(OddDaemonTest, AJobThatItsHostForgotIsNotRunAgain) {
