@@ -107,7 +107,7 @@ expect "and is reported" 0 grep inconclusive script.log
 
 configure "--inject wrong_data" DRAIN=yes RESUME=yes
 expect "a confirmed failure keeps the job off" 1 job --gres=gpu:1
-said 'Prolog failure'
+said '[Pp]rolog fail'
 expect "and drains the node" 0 eventually node_is "drained hipvet: fail memcpy/round_trip"
 configure "" DRAIN=yes RESUME=yes
 expect "a health check that passes" 0 health_check
