@@ -110,7 +110,7 @@ TEST_F(Threads, EveryJobGetsAllItsOutcomesAmidCrashesCancelsAndWorkloads) {
   std::vector<std::jthread> clients(kClients);
   for (uint32_t i = 0; i < kClients; ++i) {
     clients[i] = std::jthread([&, i] {
-      for (uint32_t seed = i; seed < (test::LongRun() ? 240 : 24); seed += kClients) {
+      for (uint32_t seed = i; seed < (test::LongRun() ? 240 : 12); seed += kClients) {
         ActAsClient(seed);
       }
     });

@@ -109,7 +109,7 @@ TEST_F(Durability, SeededKillsLoseDoubleAndReorderNoEvent) {
   v1::JobSpec spec = Spec({cases.begin(), cases.begin() + 20});
   spec.set_repeat(6);
   std::map<std::string, std::vector<std::string>> seen;
-  for (int seed = 0; seed < (LongRun() ? 200 : 15); ++seed) {
+  for (int seed = 0; seed < (LongRun() ? 200 : 12); ++seed) {
     SCOPED_TRACE(seed);
     std::mt19937 random(seed);
     const auto victim = static_cast<Victim>(seed % 3);

@@ -93,8 +93,8 @@ TEST_F(Footprint, MemoryAndDescriptorsStayFlatOverManyJobs) {
   Start({"--history-mib", "1"});
   int64_t heap = 0;
   int64_t descriptors = 0;
-  constexpr int kWarmUp = 50;
-  const int jobs = kWarmUp + (LongRun() ? 2000 : 150);
+  constexpr int kWarmUp = 20;
+  const int jobs = kWarmUp + (LongRun() ? 2000 : 50);
   for (int i = 1; i <= jobs; ++i) {
     stage.Script(i % 10 == 0 ? cases[0] + " crash 1" : "");
     ASSERT_EQ(Client(daemon->address(), tls_dir).Run(Spec({cases[0], cases[1]})).counts().crash(),

@@ -1,7 +1,6 @@
 // Who gets in, and what they may do.
 
 #include <gmock/gmock.h>
-#include <grp.h>
 #include <gtest/gtest.h>
 #include <pwd.h>
 
@@ -207,12 +206,10 @@ TEST_F(Security, TheUnixSocketIsItsUsersOrAGroups) {
   EXPECT_EQ(Client("unix:" + socket).Run(spec).job().requester(),
             me != nullptr ? me->pw_name : absl::StrCat("uid ", geteuid()));
 
-  const group* mine = getgrgid(getegid());
   const Finished unknown = RunToEnd({{"install/bin/hipvetd", "--listen", "unix:" + socket + "2",
                                       "--state-dir", stage.folder() / "s", "--socket-group", "?"}});
   EXPECT_THAT(unknown.err, HasSubstr("there is no group"));
-  if (mine == nullptr) GTEST_SKIP() << "this user's group has no name";
-  Start({"--listen", "unix:" + socket, "--socket-group", mine->gr_name});
+  Start({"--listen", "unix:" + socket, "--socket-group", absl::StrCat(getegid())});
   EXPECT_EQ(fs::status(socket).permissions(),
             kOwner | fs::perms::group_read | fs::perms::group_write);
 }

@@ -8,6 +8,7 @@
 
 #include <array>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 
@@ -42,8 +43,10 @@ absl::StatusOr<std::unique_ptr<UnixSocket>> UnixSocket::Listen(const std::filesy
   const auto failure = [&](int error) {
     return absl::ErrnoToStatus(error, "cannot listen on unix:" + path.native());
   };
-  const struct group* members = group.empty() ? nullptr : getgrnam(group.c_str());
-  if (!group.empty() && members == nullptr) {
+  gid_t members = 0;
+  if (const struct group* named = group.empty() ? nullptr : getgrnam(group.c_str())) {
+    members = named->gr_gid;
+  } else if (!group.empty() && !absl::SimpleAtoi(group, &members)) {
     return absl::InvalidArgumentError(absl::StrCat("--socket-group: there is no group ", group));
   }
   sockaddr_un unix_address{.sun_family = AF_UNIX};
@@ -57,8 +60,8 @@ absl::StatusOr<std::unique_ptr<UnixSocket>> UnixSocket::Listen(const std::filesy
   if (bind(self->socket_.get(), address, sizeof unix_address) != 0) return failure(errno);
   self->path_ = path;
   // Nobody can connect before `listen`.
-  if ((members != nullptr && chown(path.c_str(), -1, members->gr_gid) != 0) ||
-      chmod(path.c_str(), members != nullptr ? 0660 : 0600) != 0 ||
+  if ((!group.empty() && chown(path.c_str(), -1, members) != 0) ||
+      chmod(path.c_str(), group.empty() ? 0600 : 0660) != 0 ||
       listen(self->socket_.get(), SOMAXCONN) != 0) {
     return failure(errno);
   }

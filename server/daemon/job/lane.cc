@@ -52,6 +52,18 @@ absl::Duration OpenEndedDuration(const v1::JobSpec& spec) {
   return asked > absl::ZeroDuration() ? asked : absl::Minutes(10);
 }
 
+absl::Duration CaseLimit(const Settings& settings, const v1::JobSpec& spec, const v1::Case& c,
+                         size_t gpus) {
+  absl::Duration limit = settings.Scaled(absl::Seconds(c.deadline_seconds()));
+  // Whole-host cases go through every ordered pair, and their deadlines are set for eight GPUs.
+  if (c.scope() == v1::SCOPE_HOST)
+    limit *= std::max(1.0, static_cast<double>(gpus * (gpus - 1)) / (8 * 7));
+  if (!c.open_ended()) return limit;
+  // The case runs for as long as it was asked to, however short the deadlines are.
+  const absl::Duration duration = OpenEndedDuration(spec);
+  return limit + std::max(duration, settings.Scaled(duration));
+}
+
 std::optional<std::string> Workplace::Obstacle(uint32_t gpu) const {
   if (scorecards.at(gpu).start_failed()) return "worker/start did not pass";
   return control.Obstacle(gpu);
@@ -286,13 +298,7 @@ void Lane::RecordLoss(std::optional<uint32_t> gpu, uint32_t index, v1::Outcome o
 }
 
 absl::Duration Lane::Limit(uint32_t index) const {
-  const v1::Case& c = place_.plan.cases(index);
-  const Settings& settings = place_.machine.settings;
-  const absl::Duration limit = settings.Scaled(absl::Seconds(c.deadline_seconds()));
-  if (!c.open_ended()) return limit;
-  // The case runs for as long as it was asked to, however short the deadlines are.
-  const absl::Duration duration = OpenEndedDuration(place_.spec);
-  return limit + std::max(duration, settings.Scaled(duration));
+  return CaseLimit(place_.machine.settings, place_.spec, place_.plan.cases(index), touched_.size());
 }
 
 }  // namespace hipvet::daemon

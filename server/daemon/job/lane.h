@@ -91,6 +91,10 @@ class Lane {
 // How long an open-ended case runs.
 absl::Duration OpenEndedDuration(const v1::JobSpec& spec);
 
+// How long a case may take, in a worker that has been given that many GPUs.
+absl::Duration CaseLimit(const Settings& settings, const v1::JobSpec& spec, const v1::Case& c,
+                         size_t gpus);
+
 }  // namespace hipvet::daemon
 
 #endif  // HIPVET_SERVER_DAEMON_JOB_LANE_H_
