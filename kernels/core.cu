@@ -9,21 +9,13 @@ struct alignas(kVectorBytes) Vector {
   u32 words[4];
 };
 
+// At any offset. Most vectors take the quicker way in ForEachVector.
 __device__ inline Vector PatternVector(const Pattern& pattern, u64 offset) {
-  const u64 first = offset / 4;
-  const u32 shift = offset % 4 * 8;
   Vector vector;
-  if (shift == 0 && static_cast<u32>(first) <= ~0U - 3) {
-    const PatternKeys keys = KeysAt(pattern, first);
-    for (u32 i = 0; i < 4; ++i) {
-      vector.words[i] = PatternWord(keys, pattern.mask, static_cast<u32>(first) + i);
-    }
-    return vector;
-  }
-  u64 window = PatternWord(pattern, first);
+  u64 window = PatternWord(pattern, offset / 4);
   for (u32 i = 0; i < 4; ++i) {
-    window |= static_cast<u64>(PatternWord(pattern, first + i + 1)) << 32;
-    vector.words[i] = static_cast<u32>(window >> shift);
+    window |= static_cast<u64>(PatternWord(pattern, offset / 4 + i + 1)) << 32;
+    vector.words[i] = static_cast<u32>(window >> (offset % 4 * 8));
     window >>= 32;
   }
   return vector;
@@ -31,7 +23,7 @@ __device__ inline Vector PatternVector(const Pattern& pattern, u64 offset) {
 
 // A span as aligned vectors, between fewer than a vector's worth of loose bytes at each end.
 struct Layout {
-  __device__ explicit Layout(const Span& span) {
+  __device__ explicit Layout(const Span& whole) : span(whole) {
     const u64 to_boundary = -reinterpret_cast<u64>(span.data) % kVectorBytes;
     head = to_boundary < span.bytes ? to_boundary : span.bytes;
     vectors = (span.bytes - head) / kVectorBytes;
@@ -44,36 +36,53 @@ struct Layout {
     return threadIdx.x < head ? threadIdx.x : threadIdx.x + vectors * kVectorBytes;
   }
 
-  // Calls visit(offset) for each of this thread's vectors.
+  // Calls visit(memory, pattern) for each of this thread's vectors.
   template <typename Visit>
   __device__ void ForEachVector(Visit visit) const {
     constexpr u64 kTile = kPatternBlock * kVectorsPerThread;
+    Vector* const memory = reinterpret_cast<Vector*>(span.data + head);
     for (u64 first = blockIdx.x * kTile + threadIdx.x; first < vectors;
          first += gridDim.x * kTile) {
-      if (first + (kTile - kPatternBlock) < vectors) {
-        // No test between the accesses, so that they can all be in flight at once.
-        for (u32 i = 0; i < kVectorsPerThread; ++i) {
-          visit(head + (first + i * kPatternBlock) * kVectorBytes);
+      const u64 offset = span.offset + head + first * kVectorBytes;
+      const u32 word = static_cast<u32>(offset / 4);
+      const bool whole_tile = first + (kTile - kPatternBlock) < vectors;
+      if (whole_tile && offset % 4 == 0 && word <= ~0U - kTile * 4) {
+        // With one pair of keys, 32-bit indices and no branch, this keeps up with memory.
+        const PatternKeys keys = KeysAt(span.pattern, offset / 4);
+        for (u32 i = 0; i < kTile; i += kPatternBlock) {
+          Vector pattern;
+          for (u32 j = 0; j < 4; ++j)
+            pattern.words[j] = PatternWord(keys, span.pattern.mask, word + i * 4 + j);
+          visit(memory[first + i], pattern);
         }
-      } else {
-        for (u64 i = first; i < vectors; i += kPatternBlock) visit(head + i * kVectorBytes);
+        continue;
+      }
+      for (u64 i = 0; i < kTile && first + i < vectors; i += kPatternBlock) {
+        visit(memory[first + i], PatternVector(span.pattern, offset + i * kVectorBytes));
       }
     }
   }
 
+  const Span& span;
   u64 head, vectors, loose;
 };
 
+// Not a loop: indexing a parameter would make every thread copy it to local memory.
+template <typename Visit>
+__device__ void ForEachSpan(const Spans& spans, Visit visit) {
+  visit(spans.each[0]);
+  visit(spans.each[1]);
+  visit(spans.each[2]);
+}
+
 HIPVET_KERNEL void FillPattern(Spans spans) {
-  for (const Span& span : spans.each) {
+  ForEachSpan(spans, [](const Span& span) {
     const Layout layout(span);
     if (layout.HasLooseByte()) {
       span.data[layout.LooseByte()] = PatternByte(span.pattern, span.offset + layout.LooseByte());
     }
-    layout.ForEachVector([&](u64 at) {
-      *reinterpret_cast<Vector*>(span.data + at) = PatternVector(span.pattern, span.offset + at);
-    });
-  }
+    layout.ForEachVector([](Vector& memory, const Vector& pattern) { memory = pattern; });
+  });
 }
 
 HIPVET_KERNEL void CheckPattern(Spans spans, CheckReport* report, u32 nonce) {
@@ -81,34 +90,36 @@ HIPVET_KERNEL void CheckPattern(Spans spans, CheckReport* report, u32 nonce) {
   u32 loose_bytes_read = 0;
   u64 wrong_bytes = 0;
   u64 first_wrong = ~0ULL;
-  for (const Span& span : spans.each) {
+  ForEachSpan(spans, [&](const Span& span) {
     const Layout layout(span);
-    const auto check_byte = [&](u64 at) {
-      if (span.data[at] == PatternByte(span.pattern, span.offset + at)) return;
-      const u64 address = reinterpret_cast<u64>(span.data + at);
-      first_wrong = address < first_wrong ? address : first_wrong;
-      ++wrong_bytes;
+    const auto check_bytes = [&](u64 at, u64 end) {
+      for (; at < end; ++at) {
+        if (span.data[at] == PatternByte(span.pattern, span.offset + at)) continue;
+        const u64 address = reinterpret_cast<u64>(span.data + at);
+        first_wrong = address < first_wrong ? address : first_wrong;
+        ++wrong_bytes;
+      }
     };
     if (layout.HasLooseByte()) {
-      check_byte(layout.LooseByte());
+      check_bytes(layout.LooseByte(), layout.LooseByte() + 1);
       ++loose_bytes_read;
     }
     u32 differences = 0;
-    layout.ForEachVector([&](u64 at) {
-      const Vector found = *reinterpret_cast<const Vector*>(span.data + at);
-      const Vector expected = PatternVector(span.pattern, span.offset + at);
-      for (u32 i = 0; i < 4; ++i) differences |= found.words[i] ^ expected.words[i];
+    layout.ForEachVector([&](const Vector& memory, const Vector& pattern) {
+      const Vector found = memory;
+      for (u32 i = 0; i < 4; ++i) differences |= found.words[i] ^ pattern.words[i];
       ++vectors_read;
     });
-    if (differences == 0) continue;
+    if (differences == 0) return;
     // Only now is it worth finding out where.
     const u64 wrong_before = wrong_bytes;
-    layout.ForEachVector([&](u64 at) {
-      for (u32 i = 0; i < kVectorBytes; ++i) check_byte(at + i);
+    layout.ForEachVector([&](const Vector& memory, const Vector& /*pattern*/) {
+      const u64 at = reinterpret_cast<const u8*>(&memory) - span.data;
+      check_bytes(at, at + kVectorBytes);
     });
     // A byte that read wrong once is wrong, even if it reads right now.
     if (wrong_bytes == wrong_before) ++wrong_bytes;
-  }
+  });
   if (vectors_read != 0) atomicAdd(&report->vectors_read, vectors_read);
   if (loose_bytes_read != 0) atomicAdd(&report->loose_bytes_read, loose_bytes_read);
   if (wrong_bytes != 0) {

@@ -72,7 +72,7 @@ struct Spans {
 // FillPattern and CheckPattern run in blocks of this size, a tile of memory at a time.
 constexpr u32 kPatternBlock = 256;
 constexpr u32 kVectorBytes = 16;
-constexpr u32 kVectorsPerThread = 16;
+constexpr u32 kVectorsPerThread = 8;
 constexpr u32 kPatternTileBytes = kPatternBlock * kVectorBytes * kVectorsPerThread;
 
 // What CheckPattern found. A kernel that did not run, or read only a part, cannot forge it.

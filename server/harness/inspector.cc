@@ -9,7 +9,7 @@ namespace {
 using kernels::CheckReport;
 
 // Enough to fill any GPU, and few enough that their closing atomics cost nothing.
-constexpr uint64_t kMostBlocks = 8192;
+constexpr uint64_t kMostBlocks = 4096;
 
 }  // namespace
 
