@@ -1,9 +1,28 @@
 #include "server/harness/gpu.h"
 
 #include "absl/memory/memory.h"
+#include "server/harness/host_memory.h"
 #include "server/harness/kernel_images.h"
 
 namespace hipvet {
+
+namespace {
+
+// ROCm says "out of memory" whenever it cannot make a queue, as when its own kernels do not
+// compile. With memory to spare, that is a runtime that does not work.
+absl::Status CreateFirstStream(hipStream_t& stream) {
+  const hipError_t error = hipStreamCreate(&stream);
+  if (error == hipSuccess) return absl::OkStatus();
+  size_t free = 0;
+  size_t total = 0;
+  if (error == hipErrorOutOfMemory && hipMemGetInfo(&free, &total) == hipSuccess &&
+      free > total / 2 && AvailableHostBytes() > kGiB) {
+    return Failure("hipStreamCreate says that memory has run out, though most of it is free");
+  }
+  return CallFailed("hipStreamCreate(&stream)", error);
+}
+
+}  // namespace
 
 absl::Status OnDevice(int gpu, absl::FunctionRef<absl::Status()> body) {
   int previous = 0;
@@ -26,7 +45,7 @@ absl::StatusOr<std::unique_ptr<Gpu>> Gpu::Open(int ordinal, KernelImages& images
   auto gpu = absl::WrapUnique(new Gpu(ordinal, images));
   RETURN_IF_ERROR(OnDevice(ordinal, [&]() -> absl::Status {
     HIP_TRY(hipGetDevicePropertiesR0600(&gpu->properties_, ordinal));
-    HIP_TRY(hipStreamCreate(&gpu->stream_));
+    RETURN_IF_ERROR(CreateFirstStream(gpu->stream_));
     HIP_TRY(hipStreamCreateWithFlags(&gpu->service_stream_, hipStreamNonBlocking));
     return gpu->Module(kernels::Program::kCore).status();
   }));

@@ -103,8 +103,8 @@ bool IsCreated(hipStream_t stream) {
 
 bool IsNonBlocking(hipStream_t stream) {
   unsigned flags = 0;
-  return IsCreated(stream) && real.hipStreamGetFlags(stream, &flags) == hipSuccess &&
-         flags == hipStreamNonBlocking;
+  return IsCreated(stream) && !IsCapturing(stream) &&
+         real.hipStreamGetFlags(stream, &flags) == hipSuccess && flags == hipStreamNonBlocking;
 }
 
 bool IsHighPriority(hipStream_t stream) {

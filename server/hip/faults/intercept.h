@@ -52,7 +52,8 @@ bool PeerAccessOn();
 // What a real pointer is, with hipMemoryTypeUnregistered for pageable memory.
 hipMemoryType TypeOf(const void* pointer);
 
-// False for the null, legacy and per-thread streams.
+// False for the null, legacy and per-thread streams. The middle two are also false during a
+// capture, which asking would spoil.
 bool IsCreated(hipStream_t stream);
 bool IsNonBlocking(hipStream_t stream);
 bool IsHighPriority(hipStream_t stream);

@@ -59,6 +59,13 @@ FAULT("crash_at_start", "The runtime aborts while it starts.") {
   };
 }
 
+FAULT("no_queues", "Creating a stream reports that memory has run out, on an empty GPU.") {
+  api.hipStreamCreate = [](hipStream_t* /*stream*/) {
+    Fires();
+    return hipErrorOutOfMemory;
+  };
+}
+
 FAULT("hang_at_exit", "The process deadlocks while it exits.") {
   api.hipModuleLoadData = [](auto... arguments) {
     std::atexit([] {

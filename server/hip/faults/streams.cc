@@ -280,6 +280,14 @@ FAULT("destroy_drops_work",
   static constexpr auto kFlush = [] {
     if (held.bytes > 0) std::exchange(held, {}).Run();
   };
+  // Any other use of the runtime submits it first.
+#define HIPVET_FLUSH_BEFORE(result, name, parameters) \
+  api.name = [](auto... arguments) {                  \
+    kFlush();                                         \
+    return real.name(arguments...);                   \
+  };
+  HIPVET_HIP_REQUIRED_FUNCTIONS(HIPVET_FLUSH_BEFORE)
+#undef HIPVET_FLUSH_BEFORE
   InterceptCopies(api, [](Copy copy) {
     kFlush();
     if (copy.call != Copy::kAsync || !IsNonBlocking(copy.stream) ||
@@ -288,19 +296,6 @@ FAULT("destroy_drops_work",
     held = copy;
     return hipSuccess;
   });
-  // Any other use of the runtime submits it first.
-#define HIPVET_FLUSH_BEFORE(name)    \
-  api.name = [](auto... arguments) { \
-    kFlush();                        \
-    return real.name(arguments...);  \
-  }
-  HIPVET_FLUSH_BEFORE(hipStreamSynchronize);
-  HIPVET_FLUSH_BEFORE(hipStreamQuery);
-  HIPVET_FLUSH_BEFORE(hipDeviceSynchronize);
-  HIPVET_FLUSH_BEFORE(hipEventRecord);
-  HIPVET_FLUSH_BEFORE(hipLaunchHostFunc);
-  HIPVET_FLUSH_BEFORE(hipStreamAddCallback);
-#undef HIPVET_FLUSH_BEFORE
   api.hipStreamDestroy = [](hipStream_t stream) {
     if (Fires(held.bytes > 0 && held.stream == stream)) held = {};
     return real.hipStreamDestroy(stream);

@@ -19,7 +19,8 @@ absl::Status Measure(Trial& t, std::string_view name, size_t bytes,
   std::vector<double> samples;
   for (int run = 0; run <= kSamples; ++run) {
     const Stopwatch stopwatch;
-    HIP_TRY(copy());
+    if (const hipError_t error = copy())
+      return CallFailed(absl::StrCat("the copy timed as ", name), error);
     HIP_TRY(hipDeviceSynchronize());
     if (run > 0) samples.push_back(stopwatch.GigabytesPerSecond(bytes));
   }
@@ -113,17 +114,18 @@ SCENARIO("memcpy/sustained", "Gigabytes of back-to-back pinned copies are right 
   for (Buffer& destination : destinations) {
     ASSIGN_OR_RETURN(destination, t.Poisoned(route.to, bytes, {seed}));
   }
-  const auto start = [&](int copy) {
-    return hipMemcpyAsync(destinations[copy % 2].data, sources[copy % 3].data, bytes,
-                          route.direction(), t.stream());
+  const auto start = [&](int copy) -> absl::Status {
+    HIP_TRY(hipMemcpyAsync(destinations[copy % 2].data, sources[copy % 3].data, bytes,
+                           route.direction(), t.stream()));
+    return absl::OkStatus();
   };
   std::vector<double> samples;
-  HIP_TRY(start(0));
+  RETURN_IF_ERROR(start(0));
   for (int copy = 0; samples.size() < kSamples;) {
     const Stopwatch stopwatch;
     for (const int end = copy + kCopiesPerSample; copy < end; ++copy) {
       HIP_TRY(hipStreamSynchronize(t.stream()));
-      HIP_TRY(start(copy + 1));
+      RETURN_IF_ERROR(start(copy + 1));
       RETURN_IF_ERROR(t.ExpectHolds(destinations[copy % 2], sources[copy % 3].background));
     }
     samples.push_back(stopwatch.GigabytesPerSecond(bytes * kCopiesPerSample));

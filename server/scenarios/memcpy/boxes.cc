@@ -68,7 +68,8 @@ absl::Status ForEachShape(Trial& t, size_t depth, Memory memory, BoxWork body) {
                        t.Filled(memory, shape.to.Bytes(shape.box), t.NewPattern()));
       ASSIGN_OR_RETURN(const Buffer model, t.ModelOf(to));
       RETURN_IF_ERROR(body(shape, blocking, to, model));
-      HIP_TRY(blocking ? hipDeviceSynchronize() : hipStreamSynchronize(t.stream()));
+      if (blocking) HIP_TRY(hipDeviceSynchronize());
+      if (!blocking) HIP_TRY(hipStreamSynchronize(t.stream()));
       RETURN_IF_ERROR(t.ExpectMatches(to, model));
     }
   }

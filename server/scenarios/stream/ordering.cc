@@ -167,25 +167,24 @@ const Parameter<Blocking> kCall("call", {{"memcpy", Blocking::kMemcpy},
                                          {"2d", Blocking::k2d},
                                          {"3d", Blocking::k3d}});
 
-absl::Status CopyWord(const Trial& t, void* to, void* from, hipMemcpyKind kind) {
-  constexpr size_t kBytes = sizeof(uint32_t);
-  const hipMemcpy3DParms box = {.srcPtr = {from, kBytes, kBytes, 1},
-                                .dstPtr = {to, kBytes, kBytes, 1},
-                                .extent = {kBytes, 1, 1},
+absl::Status Copy(const Trial& t, void* to, void* from, size_t bytes, hipMemcpyKind kind) {
+  const hipMemcpy3DParms box = {.srcPtr = {from, bytes, bytes, 1},
+                                .dstPtr = {to, bytes, bytes, 1},
+                                .extent = {bytes, 1, 1},
                                 .kind = kind};
   switch (t[kCall]) {
     case Blocking::kMemcpy:
-      HIP_TRY(hipMemcpy(to, from, kBytes, kind));
+      HIP_TRY(hipMemcpy(to, from, bytes, kind));
       break;
     case Blocking::kWithStream:
-      HIP_TRY(hipMemcpyWithStream(to, from, kBytes, kind, t.stream()));
+      HIP_TRY(hipMemcpyWithStream(to, from, bytes, kind, t.stream()));
       break;
     case Blocking::kTyped:
-      if (kind == hipMemcpyHostToDevice) HIP_TRY(hipMemcpyHtoD(to, from, kBytes));
-      if (kind == hipMemcpyDeviceToHost) HIP_TRY(hipMemcpyDtoH(to, from, kBytes));
+      if (kind == hipMemcpyHostToDevice) HIP_TRY(hipMemcpyHtoD(to, from, bytes));
+      if (kind == hipMemcpyDeviceToHost) HIP_TRY(hipMemcpyDtoH(to, from, bytes));
       break;
     case Blocking::k2d:
-      HIP_TRY(hipMemcpy2D(to, kBytes, from, kBytes, kBytes, 1, kind));
+      HIP_TRY(hipMemcpy2D(to, bytes, from, bytes, bytes, 1, kind));
       break;
     case Blocking::k3d:
       HIP_TRY(hipMemcpy3D(&box));
@@ -194,32 +193,48 @@ absl::Status CopyWord(const Trial& t, void* to, void* from, hipMemcpyKind kind) 
   return absl::OkStatus();
 }
 
+// Only the last word is watched: it is the last to be read and to arrive.
+absl::Status ShowBlocking(Trial& t, size_t bytes) {
+  ASSIGN_OR_RETURN(const Buffer host, t.Unfilled(t[kHost], bytes));
+  ASSIGN_OR_RETURN(const Buffer device, t.Unfilled(Memory::kDevice, bytes));
+  ASSIGN_OR_RETURN(uint32_t* seen, t.SharedWords(1));
+  const size_t last = bytes / sizeof(uint32_t) - 1;
+  uint32_t& on_host = host.As<uint32_t>()[last];
+  uint32_t* on_device = device.As<uint32_t>() + last;
+  RETURN_IF_ERROR(Gate::Delay(t, t.stream(), [&](Gate& gate) -> absl::Status {
+    const uint32_t value = t.Random();
+    RETURN_IF_ERROR(t.Launch(kernels::kStamp, kOneThread, t.stream(), on_device, value));
+    on_host = ~value;
+    gate.OpenAfter();
+    RETURN_IF_ERROR(Copy(t, host.data, device.data, bytes, hipMemcpyDeviceToHost));
+    VERIFY(on_host == value, "a copy to the host overtook earlier work, or returned early");
+    return absl::OkStatus();
+  }));
+  return Gate::Delay(t, t.stream(), [&](Gate& gate) -> absl::Status {
+    const uint32_t value = t.Random();
+    RETURN_IF_ERROR(t.Launch(kernels::kStamp, kOneThread, t.stream(), on_device, ~value));
+    on_host = value;
+    gate.OpenAfter();
+    RETURN_IF_ERROR(Copy(t, device.data, host.data, bytes, hipMemcpyHostToDevice));
+    on_host = ~value;
+    RETURN_IF_ERROR(t.Launch(kernels::kMixWords, kOneThread, t.stream(), seen, on_device, 1, 0));
+    HIP_TRY(hipStreamSynchronize(t.stream()));
+    VERIFY(*seen == kernels::Mix(value, 0),
+           "a copy to the device overtook earlier work, or read its source after returning");
+    return absl::OkStatus();
+  });
+}
+
 SCENARIO("stream/blocking_copy",
          "A blocking copy follows earlier work, and has finished with host memory when it returns.",
          .source = "hip_runtime_api.h: hipMemcpy and the other blocking copies",
          .over = {kCall, kHost}) {
-  ASSIGN_OR_RETURN(const Buffer host, t.Unfilled(t[kHost], sizeof(uint32_t)));
-  uint32_t* word = host.As<uint32_t>();
-  RETURN_IF_ERROR(Gate::Delay(t, t.stream(), [&](Gate& gate) -> absl::Status {
-    ASSIGN_OR_RETURN(const Relay relay, Relay::Send(t, t.stream()));
-    *word = 0;
-    gate.OpenAfter();
-    RETURN_IF_ERROR(CopyWord(t, word, relay.on_device(), hipMemcpyDeviceToHost));
-    VERIFY(*word == relay.value(), "a copy to the host overtook earlier work, or returned early");
-    return absl::OkStatus();
-  }));
-  return Gate::Delay(t, t.stream(), [&](Gate& gate) -> absl::Status {
-    ASSIGN_OR_RETURN(const Relay relay, Relay::Send(t, t.stream()));
-    *word = ~relay.value();
-    gate.OpenAfter();
-    RETURN_IF_ERROR(CopyWord(t, relay.on_device(), word, hipMemcpyHostToDevice));
-    *word = 0;
-    RETURN_IF_ERROR(relay.Fetch(t.stream(), Relay::By::kKernel));
-    HIP_TRY(hipStreamSynchronize(t.stream()));
-    VERIFY(*relay.on_host() == ~relay.value(),
-           "a copy to the device overtook earlier work, or read its source after returning");
-    return absl::OkStatus();
-  });
+  // A runtime may take a small source with it at the call, so the large size is the harder test.
+  for (const size_t bytes : {sizeof(uint32_t), 128 * kKiB}) {
+    At("bytes=", bytes);
+    RETURN_IF_ERROR(ShowBlocking(t, bytes));
+  }
+  return absl::OkStatus();
 }
 
 // In shared memory, since the function may outlive a scenario that fails.

@@ -61,7 +61,11 @@ class Program {
     HIP_TRY(hipEventRecord(from->event, stream));
     if (!OnHost(to->buffer.memory) || t_.RandomBelow(4) != 0) return absl::OkStatus();
     // Now and then the host looks, before later steps can overwrite a mistake.
-    HIP_TRY(t_.RandomBelow(2) == 0 ? hipEventSynchronize(to->event) : hipStreamSynchronize(stream));
+    if (t_.RandomBelow(2) == 0) {
+      HIP_TRY(hipEventSynchronize(to->event));
+    } else {
+      HIP_TRY(hipStreamSynchronize(stream));
+    }
     return t_.ExpectMatches(to->buffer, to->model);
   }
 
