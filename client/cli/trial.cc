@@ -2,14 +2,11 @@
 
 #include <algorithm>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "client/fleet/fan_out.h"
 #include "client/fleet/local_daemon.h"
 #include "client/fleet/new_run.h"
-#include "common/catalog.h"
 #include "common/status_macros.h"
 #include "common/verdict.h"
 
@@ -46,31 +43,12 @@ Trial NewTrial(const v1::Fault& fault, Trial::Result result, std::string_view re
   return trial;
 }
 
-// Not a word such as `copy`, which many faults have in their names.
-bool IsTelling(std::string_view word) {
-  constexpr int kMostFaults = 8;
-  const auto has_it = [word](const v1::Fault& fault) {
-    return absl::StrContains(fault.name(), word);
-  };
-  return word.size() >= 4 &&
-         std::ranges::count_if(BuiltInCatalog().faults(), has_it) <= kMostFaults;
-}
-
-// Faults know nothing of scenarios, so only a word in common ties one to an unsupported case.
-std::string UnsupportedExcuse(const v1::Fault& fault, const LocalJob& control) {
-  for (const std::string_view word : absl::StrSplit(fault.name(), '_')) {
-    if (!IsTelling(word)) continue;
-    for (const v1::Result& result : control.record.results()) {
-      if (result.outcome() != v1::OUTCOME_UNSUPPORTED) continue;
-      for (const uint32_t index : result.cases()) {
-        const std::string_view name = NameOfCase(control, index);
-        // Not its area, which would excuse every fault in it.
-        const std::string excuse = absl::StrCat(name, " is unsupported: ", result.reason());
-        if (absl::StrContainsIgnoreCase(excuse.substr(name.find('/') + 1), word)) return excuse;
-      }
-    }
-  }
-  return "";
+bool Hidden(const v1::Fault& fault, const LocalJob& control) {
+  return !fault.hidden_by().empty() &&
+         std::ranges::any_of(control.record.results(), [&](const v1::Result& result) {
+           return result.outcome() == v1::OUTCOME_UNSUPPORTED &&
+                  result.reason() == fault.hidden_by();
+         });
 }
 
 }  // namespace
@@ -129,8 +107,8 @@ Trial JudgeTrial(const v1::Fault& fault, const LocalJob& job, const LocalJob& co
                      WhyNotConformant(job));
   } else if (job.fault_fired) {
     trial = NewTrial(fault, Trial::RESULT_MISSED, "it acted, and every case passed");
-  } else if (const std::string excuse = UnsupportedExcuse(fault, control); !excuse.empty()) {
-    trial = NewTrial(fault, Trial::RESULT_UNSUPPORTED, excuse);
+  } else if (Hidden(fault, control)) {
+    trial = NewTrial(fault, Trial::RESULT_UNSUPPORTED, fault.hidden_by());
   } else {
     trial = NewTrial(fault, Trial::RESULT_NEVER_FIRED, "no case made it act");
   }

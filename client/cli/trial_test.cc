@@ -14,6 +14,7 @@ LocalJob Job(v1::Outcome outcome, v1::Verdict verdict, bool fault_fired) {
   v1::Result& result = *job.record.add_results();
   result.add_cases(0);
   result.set_outcome(outcome);
+  result.set_reason("the GPU has no managed memory");
   return job;
 }
 
@@ -42,8 +43,12 @@ TEST(TrialTest, ACatchTakesBothAFaultThatActedAndACaseThatFailed) {
 
 TEST(TrialTest, OnlyARelatedUnsupportedCaseExcusesAFaultThatNeverFired) {
   const LocalJob job = Job(v1::OUTCOME_UNSUPPORTED, v1::VERDICT_CONFORMANT, false);
-  EXPECT_EQ(JudgeTrial(Fault("managed_copy_short"), job, job).result(), Trial::RESULT_UNSUPPORTED);
-  EXPECT_EQ(JudgeTrial(Fault("memcpy_short"), job, job).result(), Trial::RESULT_NEVER_FIRED);
+  v1::Fault fault = Fault("managed_copy_short");
+  EXPECT_EQ(JudgeTrial(fault, job, job).result(), Trial::RESULT_NEVER_FIRED);
+  fault.set_hidden_by("the GPU has no memory pools");
+  EXPECT_EQ(JudgeTrial(fault, job, job).result(), Trial::RESULT_NEVER_FIRED);
+  fault.set_hidden_by("the GPU has no managed memory");
+  EXPECT_EQ(JudgeTrial(fault, job, job).result(), Trial::RESULT_UNSUPPORTED);
 }
 
 TEST(TrialTest, AFaultThatCannotShowHereIsLeftOut) {

@@ -143,7 +143,7 @@ absl::StatusOr<Buffer> Trial::Unfilled(Memory memory, size_t bytes, Placement pl
   Buffer buffer = {
       .memory = memory, .gpu = placement.gpu < 0 ? gpu() : placement.gpu, .size = bytes};
   if (memory == Memory::kManaged && On(buffer.gpu).properties().managedMemory == 0) {
-    return Unsupported("the GPU has no managed memory");
+    return Unsupported(kNoManagedMemory);
   }
   RETURN_IF_ERROR(OnDevice(buffer.gpu, [&]() -> absl::Status {
     ASSIGN_OR_RETURN(

@@ -45,6 +45,13 @@ struct CapabilityRule {
 const CapabilityRule& RuleFor(Capability capability);
 bool Has(const Release& release, Capability capability);
 
+// The reasons for `unsupported` that depend on the device rather than the release.
+inline constexpr std::string_view kNoManagedMemory = "the GPU has no managed memory";
+inline constexpr std::string_view kNoMemoryPools = "the GPU has no memory pools";
+inline constexpr std::string_view kNoCooperativeLaunch = "the GPU has no cooperative launch";
+inline constexpr std::string_view kNoPriorities = "streams have only one priority";
+inline constexpr std::string_view kNoPeerAccess = "no GPU here can access another's memory";
+
 // Whether hipvet's tests compile its kernels with this release's hipRTC. Only then is a kernel
 // that does not compile the host's fault.
 bool KernelsKnownToCompile(const Release& release);

@@ -23,7 +23,7 @@ absl::Status ForEachPair(Trial& t, Pairs pairs, absl::FunctionRef<absl::Status(i
       if (restored != hipSuccess) return CallFailed("hipDeviceDisablePeerAccess(second)", restored);
     }
   }
-  return any ? absl::OkStatus() : Unsupported("no GPU here can access another's memory");
+  return any ? absl::OkStatus() : Unsupported(kNoPeerAccess);
 }
 
 }  // namespace hipvet

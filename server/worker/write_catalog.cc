@@ -52,6 +52,7 @@ v1::Catalog MakeCatalog() {
     listed.set_min_gpus(fault.traits.gpus);
     listed.set_suite(fault.traits.needs_standard ? v1::SUITE_STANDARD : v1::SUITE_QUICK);
     listed.set_simulator_only(fault.traits.simulator_only);
+    listed.set_hidden_by(fault.traits.hidden_by);
   }
   return catalog;
 }

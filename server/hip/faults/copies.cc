@@ -82,7 +82,8 @@ FAULT("copy_tiny_upload_lost", "One in a hundred tiny asynchronous pageable uplo
   });
 }
 
-FAULT("copy_default_misjudged", "hipMemcpyDefault from managed to pinned memory copies nothing.") {
+FAULT("copy_default_misjudged", "hipMemcpyDefault from managed to pinned memory copies nothing.",
+      .hidden_by = kNoManagedMemory) {
   InterceptCopies(api, [](Copy c) {
     return DropIf(c.kind == hipMemcpyDefault && c.Between(hipMemoryTypeManaged, kPinned), c);
   });
@@ -202,7 +203,8 @@ FAULT("peer_copy_one_way", "Peer copies from a higher ordinal to a lower vanish.
 }
 
 FAULT("peer_copy_short_with_access",
-      "While peer access is on, asynchronous peer copies leave out their last byte.", .gpus = 2) {
+      "While peer access is on, asynchronous peer copies leave out their last byte.", .gpus = 2,
+      .hidden_by = kNoPeerAccess) {
   WatchPeerAccess(api);
   api.hipMemcpyPeerAsync = [](void* to, int to_device, const void* from, int from_device,
                               size_t bytes, hipStream_t stream) {
@@ -213,7 +215,7 @@ FAULT("peer_copy_short_with_access",
 
 FAULT("peer_chain_dropped",
       "An asynchronous device-to-device copy of 4 MiB or more between two GPUs is dropped.",
-      .gpus = 2) {
+      .gpus = 2, .hidden_by = kNoPeerAccess) {
   InterceptCopies(api, [](Copy c) {
     return DropIf(c.bytes >= 4 * kMiB && c.kind == hipMemcpyDeviceToDevice &&
                       OwnerOf(c.to) != OwnerOf(c.from),
@@ -222,7 +224,7 @@ FAULT("peer_chain_dropped",
 }
 
 FAULT("copy_needs_current_device", "An upload to a GPU that is not the current one is dropped.",
-      .gpus = 2) {
+      .gpus = 2, .hidden_by = kNoPeerAccess) {
   InterceptCopies(api, [](Copy c) {
     return DropIf(
         c.kind == hipMemcpyHostToDevice && OwnerOf(c.to) >= 0 && OwnerOf(c.to) != CurrentDevice(),

@@ -62,14 +62,15 @@ FAULT("small_allocations_on_first_gpu",
   };
 }
 
-FAULT("valid_devices_unchecked", "hipSetValidDevices accepts a negative length.") {
+FAULT("valid_devices_unchecked", "hipSetValidDevices accepts a negative length.",
+      .hidden_by = Without(Capability::kValidDevices)) {
   api.hipSetValidDevices = [](int* devices, int count) {
     return Fires(count < 0) ? hipSuccess : real.hipSetValidDevices(devices, count);
   };
 }
 
 FAULT("valid_devices_takes_last", "hipSetValidDevices selects the last device of its list.",
-      .gpus = 2) {
+      .gpus = 2, .hidden_by = Without(Capability::kValidDevices)) {
   api.hipSetValidDevices = [](int* devices, int count) {
     const hipError_t error = real.hipSetValidDevices(devices, count);
     return Fires(error == hipSuccess && count > 1) ? real.hipSetValidDevices(devices + count - 1, 1)
@@ -78,13 +79,15 @@ FAULT("valid_devices_takes_last", "hipSetValidDevices selects the last device of
 }
 
 FAULT("valid_devices_empty_list_read",
-      "hipSetValidDevices reads one device from a list of length 0.", .gpus = 2) {
+      "hipSetValidDevices reads one device from a list of length 0.", .gpus = 2,
+      .hidden_by = Without(Capability::kValidDevices)) {
   api.hipSetValidDevices = [](int* devices, int count) {
     return real.hipSetValidDevices(devices, Fires(count == 0 && devices != nullptr) ? 1 : count);
   };
 }
 
-FAULT("valid_devices_sets_device", "hipSetValidDevices overrides hipSetDevice.", .gpus = 2) {
+FAULT("valid_devices_sets_device", "hipSetValidDevices overrides hipSetDevice.", .gpus = 2,
+      .hidden_by = Without(Capability::kValidDevices)) {
   api.hipSetValidDevices = [](int* devices, int count) {
     const hipError_t error = real.hipSetValidDevices(devices, count);
     return Fires(error == hipSuccess && count > 0) ? real.hipSetDevice(devices[0]) : error;
@@ -92,7 +95,7 @@ FAULT("valid_devices_sets_device", "hipSetValidDevices overrides hipSetDevice.",
 }
 
 FAULT("valid_devices_only_once", "hipSetValidDevices does nothing after a thread's first use.",
-      .gpus = 2) {
+      .gpus = 2, .hidden_by = Without(Capability::kValidDevicesAgain)) {
   thread_local bool used = false;
   api.hipSetValidDevices = [](int* devices, int count) {
     if (Fires(used && count == 1 && devices != nullptr && devices[0] >= 0 && devices[0] < Count()))
@@ -143,7 +146,8 @@ FAULT("own_peer", "hipDeviceCanAccessPeer says that a device is its own peer.") 
   };
 }
 
-FAULT("peer_enabled_twice", "Enabling peer access a second time reports success.", .gpus = 2) {
+FAULT("peer_enabled_twice", "Enabling peer access a second time reports success.", .gpus = 2,
+      .hidden_by = kNoPeerAccess) {
   api.hipDeviceEnablePeerAccess = [](auto... arguments) {
     const hipError_t error = real.hipDeviceEnablePeerAccess(arguments...);
     return Fires(error == hipErrorPeerAccessAlreadyEnabled) ? hipSuccess : error;
@@ -157,7 +161,8 @@ FAULT("peek_clears_error", "hipPeekAtLastError clears the error.") {
   };
 }
 
-FAULT("success_clears_error", "A successful hipStreamSynchronize clears the last error.") {
+FAULT("success_clears_error", "A successful hipStreamSynchronize clears the last error.",
+      .hidden_by = Without(Capability::kLastErrorStays)) {
   api.hipStreamSynchronize = [](hipStream_t stream) {
     const hipError_t error = real.hipStreamSynchronize(stream);
     if (error == hipSuccess) Fires(real.hipGetLastError() != hipSuccess);

@@ -10,7 +10,8 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "server/hip/api.h"  // IWYU pragma: export
+#include "server/hip/api.h"           // IWYU pragma: export
+#include "server/hip/capabilities.h"  // IWYU pragma: export
 
 // FAULT("name", "What goes wrong.", optional Traits) { a body that changes `api` }
 #define FAULT(...) HIPVET_FAULT(__LINE__, __VA_ARGS__)
@@ -26,6 +27,8 @@ struct Traits {
   int gpus = 1;                 // The fewest that can show it.
   bool needs_standard = false;  // It takes great size or long time to show.
   bool simulator_only = false;
+  std::string_view
+      hidden_by;  // The absence, from capabilities.h, that leaves it nothing to act on.
 };
 
 struct Fault {
@@ -44,6 +47,8 @@ const std::vector<Fault>& AllFaults();
 absl::Status Inject(std::string_view name, void (*on_fire)());
 
 // The rest is for the faults themselves.
+
+inline std::string_view Without(Capability capability) { return RuleFor(capability).absence; }
 
 // The table as it was.
 inline HipApi real;

@@ -36,7 +36,8 @@ FAULT("launch_single_thread_dropped",
   });
 }
 
-FAULT("launch_twice", "A launch on a high-priority stream runs twice.") {
+FAULT("launch_twice", "A launch on a high-priority stream runs twice.",
+      .hidden_by = kNoPriorities) {
   InterceptLaunches(api, [](Launch launch) {
     if (Fires(IsHighPriority(launch.stream))) launch.Run();
     return launch.Run();
@@ -90,7 +91,8 @@ FAULT("launch_stale_arguments",
 }
 
 FAULT("peer_access_drops_launches",
-      "With peer access on, launches on blocking streams are dropped.", .gpus = 2) {
+      "With peer access on, launches on blocking streams are dropped.", .gpus = 2,
+      .hidden_by = kNoPeerAccess) {
   WatchPeerAccess(api);
   InterceptLaunches(api, [](Launch launch) {
     return Fires(PeerAccessOn() && !IsNonBlocking(launch.stream)) ? hipSuccess : launch.Run();
@@ -112,21 +114,24 @@ FAULT("wrong_kernel",
   };
 }
 
-FAULT("registered_launch_flat", "hipLaunchKernel ignores a grid's height.") {
+FAULT("registered_launch_flat", "hipLaunchKernel ignores a grid's height.",
+      .hidden_by = Without(Capability::kRegistration)) {
   api.hipLaunchKernel = [](const void* key, dim3 grid, auto... rest) {
     if (Fires(grid.y > 1)) grid.y = 1;
     return real.hipLaunchKernel(key, grid, rest...);
   };
 }
 
-FAULT("cooperative_block_lost", "A cooperative grid is one block narrower than asked.") {
+FAULT("cooperative_block_lost", "A cooperative grid is one block narrower than asked.",
+      .hidden_by = kNoCooperativeLaunch) {
   api.hipModuleLaunchCooperativeKernel = [](hipFunction_t function, unsigned width, auto... rest) {
     return real.hipModuleLaunchCooperativeKernel(function, width - Fires(width > 1), rest...);
   };
 }
 
 FAULT("cooperative_too_large_accepted",
-      "A cooperative grid that is too large is reported as launched.") {
+      "A cooperative grid that is too large is reported as launched.",
+      .hidden_by = kNoCooperativeLaunch) {
   api.hipModuleLaunchCooperativeKernel = [](auto... arguments) {
     const hipError_t error = real.hipModuleLaunchCooperativeKernel(arguments...);
     return Fires(error == hipErrorCooperativeLaunchTooLarge) ? hipSuccess : error;

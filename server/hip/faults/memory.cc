@@ -22,7 +22,8 @@ FAULT("copy_2d_tall", "A 2D copy of over 256 rows copies only 256.") {
   };
 }
 
-FAULT("copy_2d_managed_refused", "A 2D copy into managed memory at an offset is refused.") {
+FAULT("copy_2d_managed_refused", "A 2D copy into managed memory at an offset is refused.",
+      .hidden_by = kNoManagedMemory) {
   api.hipMemcpy2D = [](void* to, auto... rest) {
     const bool odd = Address(to) % 256 != 0;
     return Fires(odd && TypeOf(to) == hipMemoryTypeManaged) ? hipErrorInvalidValue
@@ -78,7 +79,8 @@ FAULT("memset_3d_one_slice", "hipMemset3DAsync fills only the first slice.") {
   };
 }
 
-FAULT("symbol_offset_ignored", "hipMemcpyFromSymbolAsync ignores its offset.") {
+FAULT("symbol_offset_ignored", "hipMemcpyFromSymbolAsync ignores its offset.",
+      .hidden_by = Without(Capability::kRegistration)) {
   api.hipMemcpyFromSymbolAsync = [](void* to, const void* symbol, size_t bytes, size_t offset,
                                     auto... rest) {
     return real.hipMemcpyFromSymbolAsync(to, symbol, bytes, Fires(offset != 0) ? 0 : offset,
@@ -87,7 +89,8 @@ FAULT("symbol_offset_ignored", "hipMemcpyFromSymbolAsync ignores its offset.") {
 }
 
 FAULT("symbol_copy_on_null_stream",
-      "hipMemcpyToSymbolAsync goes to the null stream rather than a non-blocking one.") {
+      "hipMemcpyToSymbolAsync goes to the null stream rather than a non-blocking one.",
+      .hidden_by = Without(Capability::kRegistration)) {
   api.hipMemcpyToSymbolAsync = [](const void* symbol, const void* from, size_t bytes, size_t offset,
                                   hipMemcpyKind kind, hipStream_t stream) {
     return real.hipMemcpyToSymbolAsync(symbol, from, bytes, offset, kind,
@@ -150,7 +153,8 @@ FAULT("memory_bit_decays",
   };
 }
 
-FAULT("pool_block_still_in_use", "hipMallocAsync hands out a block that has not been freed.") {
+FAULT("pool_block_still_in_use", "hipMallocAsync hands out a block that has not been freed.",
+      .hidden_by = kNoMemoryPools) {
   static void* block = nullptr;
   api.hipMallocAsync = [](void** pointer, size_t bytes, hipStream_t stream) {
     if (!Fires(block != nullptr)) real.hipMallocAsync(&block, bytes, stream);

@@ -66,7 +66,8 @@ FAULT("small_host_free_does_not_wait",
 // Memory given to hipFreeAsync stays usable until the stream reaches the free.
 FAULT("pool_free_scrubs_early",
       "On a non-blocking stream hipFreeAsync clears the start of a block before earlier work is "
-      "done with it.") {
+      "done with it.",
+      .hidden_by = kNoMemoryPools) {
   static Ledger<void*, size_t> sizes;
   api.hipMallocAsync = [](void** pointer, size_t bytes, hipStream_t stream) {
     const hipError_t error = real.hipMallocAsync(pointer, bytes, stream);
@@ -160,7 +161,8 @@ FAULT("small_peer_copy_skips_queue",
 }
 
 // A copy to a symbol starts at the given offset in bytes.
-FAULT("symbol_upload_aligns_offset", "hipMemcpyToSymbol rounds its offset down to a whole word.") {
+FAULT("symbol_upload_aligns_offset", "hipMemcpyToSymbol rounds its offset down to a whole word.",
+      .hidden_by = Without(Capability::kRegistration)) {
   if (real.hipMemcpyToSymbol == nullptr) return;
   api.hipMemcpyToSymbol = [](const void* symbol, const void* from, size_t bytes, size_t offset,
                              hipMemcpyKind kind) {
@@ -344,7 +346,8 @@ FAULT("callback_does_not_hold_stream",
 
 // A cooperative kernel is dispatched in the stream that it is given.
 FAULT("cooperative_launch_on_null_stream",
-      "A cooperative launch goes to the null stream rather than a non-blocking one.") {
+      "A cooperative launch goes to the null stream rather than a non-blocking one.",
+      .hidden_by = kNoCooperativeLaunch) {
   api.hipModuleLaunchCooperativeKernel = [](hipFunction_t function, unsigned grid_x,
                                             unsigned grid_y, unsigned grid_z, unsigned block_x,
                                             unsigned block_y, unsigned block_z,

@@ -23,8 +23,8 @@ FAULT("sync_skips_per_thread", "hipStreamSynchronize does not wait for the per-t
   };
 }
 
-FAULT("sync_skips_high_priority",
-      "hipStreamSynchronize does not wait for a high-priority stream.") {
+FAULT("sync_skips_high_priority", "hipStreamSynchronize does not wait for a high-priority stream.",
+      .hidden_by = kNoPriorities) {
   api.hipStreamSynchronize = [](hipStream_t stream) {
     return Fires(IsHighPriority(stream)) ? hipSuccess : real.hipStreamSynchronize(stream);
   };
@@ -66,14 +66,16 @@ FAULT("query_null_always_done", "hipStreamQuery always says that the null stream
   };
 }
 
-FAULT("query_blocks", "hipStreamQuery waits for a high-priority stream.") {
+FAULT("query_blocks", "hipStreamQuery waits for a high-priority stream.",
+      .hidden_by = kNoPriorities) {
   api.hipStreamQuery = [](hipStream_t stream) {
     return Fires(IsHighPriority(stream)) ? real.hipStreamSynchronize(stream)
                                          : real.hipStreamQuery(stream);
   };
 }
 
-FAULT("event_query_never_done", "An event on the legacy stream is never reported done.") {
+FAULT("event_query_never_done", "An event on the legacy stream is never reported done.",
+      .hidden_by = Without(Capability::kLegacyStream)) {
   WatchRecords(api);
   api.hipEventQuery = [](hipEvent_t event) {
     const hipError_t answer = real.hipEventQuery(event);
@@ -162,7 +164,8 @@ FAULT("wait_event_other_device", "A stream ignores another GPU's events.", .gpus
   };
 }
 
-FAULT("memset_out_of_order", "On a high-priority stream a memset does not wait its turn.") {
+FAULT("memset_out_of_order", "On a high-priority stream a memset does not wait its turn.",
+      .hidden_by = kNoPriorities) {
   api.hipMemsetD32Async = [](void* to, int value, size_t count, hipStream_t stream) {
     return real.hipMemsetD32Async(to, value, count,
                                   Fires(IsHighPriority(stream)) ? SideStream() : stream);
@@ -232,7 +235,8 @@ FAULT("flags_ignored", "hipStreamCreateWithPriority ignores hipStreamNonBlocking
   };
 }
 
-FAULT("priority_wraps", "A priority above the greatest becomes the least.") {
+FAULT("priority_wraps", "A priority above the greatest becomes the least.",
+      .hidden_by = kNoPriorities) {
   api.hipStreamCreateWithPriority = [](hipStream_t* stream, unsigned flags, int priority) {
     int least = 0;
     int greatest = 0;
@@ -250,7 +254,8 @@ FAULT("bad_flags_accepted", "hipStreamCreateWithFlags accepts flags that do not 
 }
 
 FAULT("stream_device_null_output",
-      "hipStreamGetDevice accepts a null output for the per-thread stream.") {
+      "hipStreamGetDevice accepts a null output for the per-thread stream.",
+      .hidden_by = Without(Capability::kNullOutputRefused)) {
   api.hipStreamGetDevice = [](hipStream_t stream, hipDevice_t* device) {
     return Fires(device == nullptr && stream == hipStreamPerThread)
                ? hipSuccess

@@ -62,7 +62,7 @@ constexpr uint32_t kGridBlock = 128;
 
 absl::Status RequireCooperativeLaunch(const Trial& t) {
   return t.properties().cooperativeLaunch != 0 ? absl::OkStatus()
-                                               : Unsupported("the GPU has no cooperative launch");
+                                               : Unsupported(kNoCooperativeLaunch);
 }
 
 // The most blocks that the runtime says can be resident at once.

@@ -115,7 +115,7 @@ const Parameter<StreamKind> kStream = StreamParameter(
 SCENARIO("memcpy/stream_ordered_allocation",
          "Memory from hipMallocAsync is the stream's own from then until its hipFreeAsync.",
          .source = "hip_runtime_api.h: hipMallocAsync, hipFreeAsync", .over = {kStream}) {
-  if (t.properties().memoryPoolsSupported == 0) return Unsupported("the GPU has no memory pools");
+  if (t.properties().memoryPoolsSupported == 0) return Unsupported(kNoMemoryPools);
   constexpr size_t kBlocks = 4;
   constexpr size_t kBytes = 4099;
   ASSIGN_OR_RETURN(hipStream_t stream, NewStream(t, t[kStream]));

@@ -40,7 +40,7 @@ SCENARIO("stream/priority_range",
   int greatest = 0;
   HIP_TRY(hipDeviceGetStreamPriorityRange(&least, &greatest));
   VERIFY(greatest <= least, "the greatest priority is not the lower number");
-  if (greatest == least) return Unsupported("streams have only one priority");
+  if (greatest == least) return Unsupported(kNoPriorities);
   for (int asked = greatest - 1; asked <= least + 1; ++asked) {
     At("priority=", asked);
     hipStream_t stream = nullptr;

@@ -30,7 +30,7 @@ absl::StatusOr<Trio> NewTrio(Trial& t, Streams how) {
   int priorities[3] = {};
   HIP_TRY(hipDeviceGetStreamPriorityRange(&priorities[2], &priorities[1]));
   if (how.maker == Maker::kWithPriority && priorities[1] == priorities[2]) {
-    return Unsupported("streams have only one priority");
+    return Unsupported(kNoPriorities);
   }
   Trio streams = {};
   for (const int i : {1, 2}) {
