@@ -1,6 +1,9 @@
 #include "kernels/prelude.h"
 #ifdef __HIPCC_RTC__
+// The header uses three of std's type traits, which hipRTC has only under its own name.
+#define std __hip_internal
 #include <hip/cooperative_groups/memcpy_async.h>
+#undef std
 #endif
 
 namespace hipvet::kernels {
