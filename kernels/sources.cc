@@ -14,7 +14,7 @@ namespace hipvet::kernels {
 
 const Source& SourceOf(Program program) {
   // In the order of Program.
-  static const Source kSources[] = {
+  static const Source sources[] = {
       {"core.cu", embedded::core_text},
       {"groups.cu", embedded::groups_text},
       {"votes.cu", embedded::votes_text},
@@ -26,13 +26,13 @@ const Source& SourceOf(Program program) {
       {"async_copy.cu", embedded::async_copy_text, "hip/cooperative_groups/memcpy_async.h",
        "cooperative_groups::memcpy_async needs the headers of HIP 7.13"},
   };
-  return kSources[static_cast<int>(program)];
+  return sources[static_cast<int>(program)];
 }
 
 std::span<const Source> SharedHeaders() {
-  static const Source kHeaders[] = {{"kernels/prelude.h", embedded::prelude_text},
-                                    {"kernels/shared.h", embedded::shared_text}};
-  return kHeaders;
+  static const Source headers[] = {{"kernels/prelude.h", embedded::prelude_text},
+                                   {"kernels/shared.h", embedded::shared_text}};
+  return headers;
 }
 
 }  // namespace hipvet::kernels

@@ -58,7 +58,7 @@ class Gpu {
   template <typename... Parameters>
   absl::Status Launch(const kernels::Kernel<Parameters...>& kernel, const Grid& grid,
                       hipStream_t stream, std::type_identity_t<Parameters>... arguments) {
-    void* addresses[] = {&arguments...};
+    void* addresses[] = {static_cast<void*>(&arguments)...};
     return LaunchWith(kernel, grid, stream, addresses);
   }
 
