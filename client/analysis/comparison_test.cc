@@ -226,6 +226,21 @@ TEST_F(Comparison, OneGpuIsJudgedByItsOwnSpread) {
   EXPECT_THAT(Compare().measurements(0).slowed(), IsEmpty());
 }
 
+TEST_F(Comparison, OnlySeveralHostsOutvoteAWideSpread) {
+  AddHosts(6, 8);
+  const auto slow_down = [&](int host) {
+    for (int gpu = 0; gpu < 8; ++gpu) {
+      before[host].Measure(kLarge, gpu, 10, 2.5);
+      now[host].Measure(kLarge, gpu, 7, 1.75);
+    }
+  };
+  slow_down(0);
+  EXPECT_EQ(Compare({.max_slowdown_percent = 10}).exit_code(), 0);
+  for (int host = 1; host < 6; ++host) slow_down(host);
+  EXPECT_EQ(Compare({.max_slowdown_percent = 10}).exit_code(), 1);
+  EXPECT_EQ(Compare().measurements(0).slowed_size(), 6);
+}
+
 TEST_F(Comparison, OutliersAreAmongTheirOwnModel) {
   now.AddMany(10, 1);
   Measure(now, 1, 0.01, [](int host) { return host == 0 ? 0.5 : 1; });

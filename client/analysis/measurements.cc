@@ -151,14 +151,13 @@ void Measurements::Compare(int host, int gpu, const Reading& reading, const v1::
   }
   const double loss = metric.Loss(now.number(), before.number());
   metric.losses.Add(loss);
-  if (loss <= 0 || !beyond_spread ||
-      PercentApart(now.number(), before.number()) <= MinSlowdownPercent()) {
-    return;
-  }
-  const Candidate candidate{host, gpu, now.number(), before.number()};
+  if (loss <= 0 || PercentApart(now.number(), before.number()) <= MinSlowdownPercent()) return;
+  const Candidate candidate{host, gpu, now.number(), before.number(), beyond_spread};
   if (metric.slowed.empty() || metric.slowed.back().host != host) {
     metric.slowed.push_back(candidate);
-  } else if (loss > metric.Loss(metric.slowed.back().value, metric.slowed.back().other)) {
+  } else if (const Candidate& worst = metric.slowed.back();
+             std::pair(beyond_spread, loss) >
+             std::pair(worst.beyond_spread, metric.Loss(worst.value, worst.other))) {
     metric.slowed.back() = candidate;
   }
 }
@@ -204,9 +203,12 @@ void Measurements::FindSlowdowns(const std::vector<std::string>& hosts,
   const double shift_percent = PercentApart(std::exp(higher_is_better ? -shift : shift), 1);
   const bool all_slowed =
       shift_percent > MinSlowdownPercent() && shift * std::sqrt(losses.size()) > limit;
+  // The GPUs of one host share its moods, so only several hosts can outvote the spread.
+  const bool many_hosts = metric.slowed.size() >= kMinPeers;
   for (const Candidate& candidate : metric.slowed) {
-    const bool stands_out = metric.Loss(candidate.value, candidate.other) > limit;
-    if (!stands_out && !all_slowed) continue;
+    const bool stands_out =
+        candidate.beyond_spread && metric.Loss(candidate.value, candidate.other) > limit;
+    if (!stands_out && !(all_slowed && (candidate.beyond_spread || many_hosts))) continue;
     *metric.message.add_slowed() = Describe(hosts[candidate.host], candidate, candidate.other);
     const double percent =
         stands_out ? PercentApart(candidate.value, candidate.other) : shift_percent;

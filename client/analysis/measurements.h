@@ -34,6 +34,7 @@ class Measurements {
     int gpu;  // In gpu_names_.
     double value;
     double other;  // The spread, or in a slowdown the value before.
+    bool beyond_spread = false;
   };
   // One observation of one case, on one model of GPU.
   struct Metric {

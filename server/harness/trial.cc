@@ -211,13 +211,16 @@ void Trial::Observe(std::string_view name, std::string_view text) {
 }
 
 void Trial::Observe(std::string_view name, std::vector<double> samples, std::string_view unit,
-                    Better better) {
+                    Better better, Pace pace) {
+  constexpr double kLeastHostSpread = 0.25;
   std::ranges::sort(samples);
   const size_t last = samples.size() - 1;
   v1::Observation& observation = *result_.add_observations();
   observation.set_name(name);
   observation.set_number((samples[last / 2] + samples[last - last / 2]) / 2);
-  observation.set_spread(samples[last - last / 4] - samples[last / 4]);
+  observation.set_spread(
+      std::max(samples[last - last / 4] - samples[last / 4],
+               pace == Pace::kHost ? kLeastHostSpread * observation.number() : 0));
   observation.set_unit(unit);
   if (better != Better::kNeither) {
     observation.set_better(better == Better::kHigher ? v1::Observation::BETTER_HIGHER

@@ -45,6 +45,10 @@ struct Footprint {
 
 enum class Better { kNeither, kHigher, kLower };
 
+// What bounds a speed. One that the host's CPU and memory bound differs from one healthy process to
+// the next by far more than its samples do: 1.6 times was seen for pageable copies.
+enum class Pace { kDevice, kHost };
+
 // One run of one case: the `t` of a scenario. It owns what the scenario takes from it until the
 // case ends. Other threads may call only the const members and Launch.
 class Trial {
@@ -124,7 +128,7 @@ class Trial {
   // Records what HIP does not promise, for `hipvet diff`.
   void Observe(std::string_view name, std::string_view text);
   void Observe(std::string_view name, std::vector<double> samples, std::string_view unit,
-               Better better);
+               Better better, Pace pace = Pace::kDevice);
 
  private:
   size_t ChoiceOf(const Axis& axis) const;

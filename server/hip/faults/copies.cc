@@ -129,12 +129,11 @@ FAULT("copy_ignores_streams", "hipMemcpy to pageable memory does not wait for bl
 
 FAULT("copy_contended_dropped",
       "Off the first thread, one device-to-device copy in twenty is dropped.") {
-  static const std::thread::id kFirst = std::this_thread::get_id();
+  static const std::thread::id first = std::this_thread::get_id();
   static Every twentieth(20);
   InterceptCopies(api, [](Copy c) {
     return DropIf(
-        std::this_thread::get_id() != kFirst && c.kind == hipMemcpyDeviceToDevice && twentieth(),
-        c);
+        std::this_thread::get_id() != first && c.kind == hipMemcpyDeviceToDevice && twentieth(), c);
   });
 }
 

@@ -14,7 +14,7 @@ constexpr std::string_view kSource =
     "hip_runtime_api.h: hipMemcpy, hipMemcpyAsync; ROCm/rocm-systems#1571";
 
 // The first run only warms up.
-absl::Status Measure(Trial& t, std::string_view name, size_t bytes,
+absl::Status Measure(Trial& t, std::string_view name, size_t bytes, Pace pace,
                      absl::FunctionRef<hipError_t()> copy) {
   std::vector<double> samples;
   for (int run = 0; run <= kSamples; ++run) {
@@ -24,7 +24,7 @@ absl::Status Measure(Trial& t, std::string_view name, size_t bytes,
     HIP_TRY(hipDeviceSynchronize());
     if (run > 0) samples.push_back(stopwatch.GigabytesPerSecond(bytes));
   }
-  t.Observe(name, samples, "GB/s", Better::kHigher);
+  t.Observe(name, samples, "GB/s", Better::kHigher, pace);
   return absl::OkStatus();
 }
 
@@ -40,12 +40,13 @@ SCENARIO("memcpy/bandwidth", "Large copies are right at full speed, blocking and
   ASSIGN_OR_RETURN(const size_t bytes, t.Fit(kBytes, route.footprint()));
   ASSIGN_OR_RETURN(const Buffer from, t.Filled(route.from, bytes, data));
   ASSIGN_OR_RETURN(Buffer to, t.Poisoned(route.to, bytes, data));
-  RETURN_IF_ERROR(Measure(t, "async", bytes, [&] {
+  const Pace pace = route.from == kPageable || route.to == kPageable ? Pace::kHost : Pace::kDevice;
+  RETURN_IF_ERROR(Measure(t, "async", bytes, pace, [&] {
     return hipMemcpyAsync(to.data, from.data, bytes, route.direction(), t.stream());
   }));
   RETURN_IF_ERROR(t.ExpectHolds(to, data));
   RETURN_IF_ERROR(t.Poison(to, data));
-  RETURN_IF_ERROR(Measure(t, "blocking", bytes,
+  RETURN_IF_ERROR(Measure(t, "blocking", bytes, pace,
                           [&] { return hipMemcpy(to.data, from.data, bytes, route.direction()); }));
   return t.ExpectHolds(to, data);
 }
@@ -63,11 +64,12 @@ SCENARIO("memcpy/bandwidth_2d",
   ASSIGN_OR_RETURN(const Buffer sent, t.Filled(kPinned, width * kRows, data));
   ASSIGN_OR_RETURN(const Buffer device, t.Poisoned(kDevice, pitch * kRows, data));
   ASSIGN_OR_RETURN(const Buffer back, t.Poisoned(kPinned, width * kRows, data));
-  RETURN_IF_ERROR(Measure(t, "to_device", sent.size, [&] {
+  // So short a copy is largely the call, and a runtime may queue it row by row.
+  RETURN_IF_ERROR(Measure(t, "to_device", sent.size, Pace::kHost, [&] {
     return hipMemcpy2DAsync(device.data, pitch, sent.data, width, width, kRows,
                             hipMemcpyHostToDevice, t.stream());
   }));
-  RETURN_IF_ERROR(Measure(t, "to_host", sent.size, [&] {
+  RETURN_IF_ERROR(Measure(t, "to_host", sent.size, Pace::kHost, [&] {
     return hipMemcpy2DAsync(back.data, width, device.data, pitch, width, kRows,
                             hipMemcpyDeviceToHost, t.stream());
   }));
@@ -85,10 +87,11 @@ SCENARIO("memcpy/bandwidth_peer",
     const Pattern data = t.NewPattern();
     ASSIGN_OR_RETURN(const Buffer from, t.Filled(kDevice, bytes, data, {source}));
     ASSIGN_OR_RETURN(const Buffer to, t.Poisoned(kDevice, bytes, data, {destination}));
-    RETURN_IF_ERROR(Measure(t, absl::StrCat(source, "_to_", destination), bytes, [&] {
-      return hipMemcpyPeerAsync(to.data, destination, from.data, source, bytes,
-                                t.On(source).stream());
-    }));
+    RETURN_IF_ERROR(
+        Measure(t, absl::StrCat(source, "_to_", destination), bytes, Pace::kDevice, [&] {
+          return hipMemcpyPeerAsync(to.data, destination, from.data, source, bytes,
+                                    t.On(source).stream());
+        }));
     return t.ExpectHolds(to, data);
   });
 }

@@ -46,7 +46,7 @@ SCENARIO("stream/latency", "Launches, waits, events and new streams are right at
     if (t[kTimed] == Timed::kLaunch) HIP_TRY(hipStreamSynchronize(t.stream()));
     VERIFY(*stamp == count, "the last kernel had not run when the wait ended");
   }
-  t.Observe("time", samples, "us", Better::kLower);
+  t.Observe("time", samples, "us", Better::kLower, Pace::kHost);
   return absl::OkStatus();
 }
 
