@@ -125,6 +125,7 @@ class coalesced_group : public thread_group {
   coalesced_group(const thread_group& lanes, bool is_tile)
       : thread_group(lanes), is_tile_(is_tile) {}
 
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): so do HIP's own groups.
   uint32_t thread_rank() const {
     const bool header_defect = is_tile_ && Lane() >= 32 && TheMachine().version < HipVersion(7, 0);
     return header_defect || (!is_tile_ && Acts(kCoalescedRankIsLane)) ? Lane()
@@ -133,6 +134,7 @@ class coalesced_group : public thread_group {
   uint32_t size() const {
     return is_tile_ && Acts(kCoalescedTileNeverShort) ? 4 : thread_group::size();
   }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
  private:
   bool is_tile_;
