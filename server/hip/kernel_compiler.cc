@@ -59,8 +59,9 @@ absl::StatusOr<std::string> RunHipRtc(const fs::path& file, const kernels::Sourc
   texts.push_back("\n");
 
   hiprtcProgram program = nullptr;
+  const char* const terminated = source.text.data();
   if (const hiprtcResult error = rtc.hiprtcCreateProgram(
-          &program, source.text.data(), source.name, names.size(), texts.data(), names.data())) {
+          &program, terminated, source.name, names.size(), texts.data(), names.data())) {
     return absl::InvalidArgumentError(absl::StrCat("hiprtcCreateProgram returned ", error));
   }
   const absl::Cleanup destroy = [&] { rtc.hiprtcDestroyProgram(&program); };
