@@ -11,7 +11,7 @@ namespace hipvet {
 absl::Status InThreads(int count, absl::FunctionRef<absl::Status(int)> body) {
   std::vector<absl::Status> statuses(count);
   std::latch start(count);
-  const std::string context = CurrentContext();
+  const std::string& context = CurrentContext();
   {
     std::vector<std::jthread> threads;
     threads.reserve(count);

@@ -130,7 +130,7 @@ const std::map<std::string, std::string> kFaultFor = {
 
 TEST(Faulty, EveryScenarioCanFail) {
   for (const v1::Scenario& scenario : BuiltInCatalog().scenarios()) {
-    const std::string name(scenario.name());
+    const std::string& name = scenario.name();
     // Other tests show these failing. The last does so on every release, with no fault at all.
     if (name == kWorkerStart || name == kWorkerExit || name == "stream/wait_legacy_event") continue;
     ASSERT_TRUE(kFaultFor.contains(name)) << "name a fault that " << name << " catches";

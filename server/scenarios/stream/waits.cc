@@ -64,9 +64,10 @@ absl::Status ShowAsking(Trial& t, hipStream_t stream, Target target,
     for (const Stopwatch stopwatch; (answer = ask()) == hipErrorNotReady;
          std::this_thread::yield()) {
       if (stopwatch.Seconds() > 5 * t.slowness()) {
-        VERIFY((answer = ask()) != hipErrorNotReady,
-               relay.Arrived() ? "the work is done, but the query never says so"
-                               : "the work never ran");
+        answer = ask();
+        VERIFY(answer != hipErrorNotReady, relay.Arrived()
+                                               ? "the work is done, but the query never says so"
+                                               : "the work never ran");
       }
     }
     if (answer != hipSuccess)
