@@ -1,4 +1,6 @@
 // How fast copies are. A speed is only recorded; the data is checked, outside the timing.
+#include <emmintrin.h>
+
 #include "server/harness/stopwatch.h"
 #include "server/scenarios/memcpy/routes.h"
 #include "server/scenarios/peer_access.h"
@@ -12,6 +14,15 @@ constexpr int kSamples = 7;
 constexpr size_t kBytes = 64 * kMiB;
 constexpr std::string_view kSource =
     "hip_runtime_api.h: hipMemcpy, hipMemcpyAsync; ROCm/rocm-systems#1571";
+
+// Lines that a distant cache holds are far slower to read than memory, so an upload's speed would
+// depend on which core happened to fill its source.
+void EvictFromCpuCaches(const Buffer& buffer) {
+  constexpr size_t kCacheLine = 64;
+  for (size_t offset = 0; offset < buffer.size; offset += kCacheLine)
+    _mm_clflush(buffer.data + offset);
+  _mm_mfence();
+}
 
 // The first run only warms up.
 absl::Status Measure(Trial& t, std::string_view name, size_t bytes, Pace pace,
@@ -40,6 +51,7 @@ SCENARIO("memcpy/bandwidth", "Large copies are right at full speed, blocking and
   ASSIGN_OR_RETURN(const size_t bytes, t.Fit(kBytes, route.footprint()));
   ASSIGN_OR_RETURN(const Buffer from, t.Filled(route.from, bytes, data));
   ASSIGN_OR_RETURN(Buffer to, t.Poisoned(route.to, bytes, data));
+  if (route.from != kDevice && route.from != kManaged) EvictFromCpuCaches(from);
   const Pace pace = route.from == kPageable || route.to == kPageable ? Pace::kHost : Pace::kDevice;
   RETURN_IF_ERROR(Measure(t, "async", bytes, pace, [&] {
     return hipMemcpyAsync(to.data, from.data, bytes, route.direction(), t.stream());
@@ -64,6 +76,7 @@ SCENARIO("memcpy/bandwidth_2d",
   ASSIGN_OR_RETURN(const Buffer sent, t.Filled(kPinned, width * kRows, data));
   ASSIGN_OR_RETURN(const Buffer device, t.Poisoned(kDevice, pitch * kRows, data));
   ASSIGN_OR_RETURN(const Buffer back, t.Poisoned(kPinned, width * kRows, data));
+  EvictFromCpuCaches(sent);
   // So short a copy is largely the call, and a runtime may queue it row by row.
   RETURN_IF_ERROR(Measure(t, "to_device", sent.size, Pace::kHost, [&] {
     return hipMemcpy2DAsync(device.data, pitch, sent.data, width, width, kRows,
