@@ -212,7 +212,8 @@ void Trial::Observe(std::string_view name, std::string_view text) {
 
 void Trial::Observe(std::string_view name, std::vector<double> samples, std::string_view unit,
                     Better better, Pace pace) {
-  constexpr double kLeastHostSpread = 0.25;
+  // Two such spreads cover a factor of 2. Healthy pageable copies were seen to differ by 1.8.
+  constexpr double kLeastHostSpread = 1.0 / 3;
   std::ranges::sort(samples);
   const size_t last = samples.size() - 1;
   v1::Observation& observation = *result_.add_observations();

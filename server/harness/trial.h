@@ -46,7 +46,7 @@ struct Footprint {
 enum class Better { kNeither, kHigher, kLower };
 
 // What bounds a speed. One that the host's CPU and memory bound differs from one healthy process to
-// the next by far more than its samples do: 1.6 times was seen for pageable copies.
+// the next by far more than its samples do.
 enum class Pace { kDevice, kHost };
 
 // One run of one case: the `t` of a scenario. It owns what the scenario takes from it until the

@@ -112,6 +112,18 @@ TEST(Healthy, EachReleaseLacksExactlyWhatItShould) {
               testing::ElementsAre("stream/priority_range", "stream/sync_orders"));
 }
 
+TEST(Healthy, ASpeedThatTheHostBoundsClaimsNoFalsePrecision) {
+  const std::string name = "memcpy/bandwidth:route=pageable_to_device";
+  const v1::Result result = RunCases({}, {name}, v1::SUITE_STANDARD).by_case.at(name);
+  int speeds = 0;
+  for (const v1::Observation& observation : result.observations()) {
+    if (observation.unit() != "GB/s") continue;
+    EXPECT_GE(observation.spread(), 0.33 * observation.number());
+    ++speeds;
+  }
+  EXPECT_EQ(speeds, 2);
+}
+
 TEST(Healthy, AKnownDefectFailsOnceItIsNamed) {
   EXPECT_EQ(RunCases({}, {kAlwaysBroken}).With(v1::OUTCOME_CRASH).size(), 1);
   EXPECT_EQ(RunCases({.release = "6.4"}, {"groups/coalesced_tiles"}).With(v1::OUTCOME_FAIL).size(),
