@@ -3,6 +3,7 @@
 #include <bit>
 #include <deque>
 #include <map>
+#include <memory>
 #include <vector>
 
 #include "absl/base/no_destructor.h"
@@ -53,7 +54,12 @@ struct StackPool {
     return *spare;
   }
   static context::stack_context allocate() {
-    if (Spare().empty()) return context::fixedsize_stack(kStackBytes).allocate();
+    // A stack is known by its end, which a leak checker does not count as a pointer to it.
+    static absl::NoDestructor<std::vector<std::unique_ptr<char[]>>> owned;
+    if (Spare().empty()) {
+      owned->push_back(std::make_unique_for_overwrite<char[]>(kStackBytes));
+      return {.size = kStackBytes, .sp = owned->back().get() + kStackBytes};
+    }
     const context::stack_context stack = Spare().back();
     Spare().pop_back();
     return stack;
