@@ -10,10 +10,28 @@
 #include "server/hip/abi_constants.h"
 #include "server/hip/abi_functions.h"
 
+// HIP 7 added `const` to what some parameters point at, which changes nothing in a call.
+template <typename T>
+struct WithoutConst : std::remove_const<T> {};
+template <typename T>
+struct WithoutConst<T*> : std::add_pointer<typename WithoutConst<std::remove_const_t<T>>::type> {};
+template <typename Result, typename... Parameters>
+struct WithoutConst<Result(Parameters...)>
+    : std::type_identity<Result(typename WithoutConst<Parameters>::type...)> {};
+
+template <typename Declared>
+struct Signature {
+  // This one also picks the C function from among its C++ overloads.
+  static constexpr bool Fits(Declared* /*real*/) { return true; }
+  template <typename Real>
+  static constexpr bool Fits(Real* /*real*/) {
+    return std::is_same_v<typename WithoutConst<Declared>::type, typename WithoutConst<Real>::type>;
+  }
+};
+
 // The lists spell HIP's own names, so here, outside hipvet's namespace, they mean HIP's own types.
-// The cast picks the C function from among its C++ overloads.
 #define CHECK_FUNCTION(result, name, parameters) \
-  static_assert(sizeof(static_cast<result(*) parameters>(&name)) != 0);
+  static_assert(Signature<result parameters>::Fits(&name), #name);
 HIPVET_HIP_REQUIRED_FUNCTIONS(CHECK_FUNCTION)
 HIPVET_HIP_OPTIONAL_FUNCTIONS(CHECK_FUNCTION)
 HIPVET_HIPRTC_FUNCTIONS(CHECK_FUNCTION)
@@ -32,7 +50,7 @@ HIPVET_HIP_FLAGS(CHECK_VALUE)
 #define TEXT_OF(text) #text
 static_assert(__builtin_strcmp(TEXT(hipStreamLegacy), "((hipStream_t)1)") == 0);
 static_assert(__builtin_strcmp(TEXT(hipStreamPerThread), "((hipStream_t)2)") == 0);
-static_assert(HIP_VERSION_MAJOR == 6, "these are not the headers of HIP 6");
+static_assert(HIP_VERSION_MAJOR >= 6, "these headers are older than HIP 6");
 
 // HIP's flags are macros, which would rewrite hipvet's declarations of the same names.
 #undef hipStreamDefault

@@ -1,6 +1,14 @@
 #include "server/scenarios/peer_access.h"
 
+#include "absl/base/no_destructor.h"
+
 namespace hipvet {
+
+const Parameter<Pairs>& AccessOffAndOn() {
+  static const absl::NoDestructor parameter(
+      Parameter<Pairs>("access", {{"off", Pairs::kAll}, {"on", Pairs::kWithAccessOn}}));
+  return *parameter;
+}
 
 absl::Status ForEachPair(Trial& t, Pairs pairs, absl::FunctionRef<absl::Status(int, int)> body) {
   bool any = false;

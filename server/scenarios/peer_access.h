@@ -11,6 +11,8 @@ enum class Pairs {
   kWithAccessOn,   // And that is enabled while `body` runs.
 };
 
+const Parameter<Pairs>& AccessOffAndOn();
+
 // Calls body(first, second) for each ordered pair of the case's GPUs, with the first current. The
 // case is unsupported if there is no such pair.
 absl::Status ForEachPair(Trial& t, Pairs pairs, absl::FunctionRef<absl::Status(int, int)> body);

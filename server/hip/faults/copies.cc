@@ -243,5 +243,28 @@ FAULT("pinned_only_for_last_gpu",
   });
 }
 
+// A blocking copy to the host has delivered its data when it returns.
+FAULT("typed_download_returns_early", "hipMemcpyDtoH to pinned memory does not wait.") {
+  api.hipMemcpyDtoH = [](void* to, hipDeviceptr_t from, size_t bytes) {
+    return Fires(bytes > 0 && to != nullptr && TypeOf(to) == hipMemoryTypeHost)
+               ? real.hipMemcpyDtoHAsync(to, from, bytes, nullptr)
+               : real.hipMemcpyDtoH(to, from, bytes);
+  };
+}
+
+// An asynchronous peer copy takes its turn in the stream that it is given.
+FAULT("small_peer_copy_skips_queue",
+      "An asynchronous peer copy of up to 64 KiB runs at once, ahead of its stream's earlier work.",
+      .gpus = 2) {
+  api.hipMemcpyPeerAsync = [](void* to, int to_device, const void* from, int from_device,
+                              size_t bytes, hipStream_t stream) {
+    if (!Fires(to_device != from_device && bytes > 0 && bytes <= 64 << 10 && IsLive(stream)))
+      return real.hipMemcpyPeerAsync(to, to_device, from, from_device, bytes, stream);
+    hipStream_t side = SideStream();
+    const hipError_t error = real.hipMemcpyPeerAsync(to, to_device, from, from_device, bytes, side);
+    return error == hipSuccess ? real.hipStreamSynchronize(side) : error;
+  };
+}
+
 }  // namespace
 }  // namespace hipvet::faults

@@ -101,16 +101,23 @@ bool IsCreated(hipStream_t stream) {
   return stream != nullptr && stream != hipStreamLegacy && stream != hipStreamPerThread;
 }
 
+bool IsLive(hipStream_t stream) { return IsCreated(stream) && !IsCapturing(stream); }
+
+bool IsOnCurrentDevice(hipStream_t stream) {
+  hipDevice_t device = 0;
+  return real.hipStreamGetDevice(stream, &device) != hipSuccess || device == CurrentDevice();
+}
+
 bool IsNonBlocking(hipStream_t stream) {
   unsigned flags = 0;
-  return IsCreated(stream) && !IsCapturing(stream) &&
-         real.hipStreamGetFlags(stream, &flags) == hipSuccess && flags == hipStreamNonBlocking;
+  return IsLive(stream) && real.hipStreamGetFlags(stream, &flags) == hipSuccess &&
+         flags == hipStreamNonBlocking;
 }
 
 bool IsHighPriority(hipStream_t stream) {
   int priority = 0;
-  return IsCreated(stream) && !IsCapturing(stream) &&
-         real.hipStreamGetPriority(stream, &priority) == hipSuccess && priority < 0;
+  return IsLive(stream) && real.hipStreamGetPriority(stream, &priority) == hipSuccess &&
+         priority < 0;
 }
 
 bool IsCapturing(hipStream_t stream) {

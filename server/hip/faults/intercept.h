@@ -52,12 +52,16 @@ bool PeerAccessOn();
 // What a real pointer is, with hipMemoryTypeUnregistered for pageable memory.
 hipMemoryType TypeOf(const void* pointer);
 
-// False for the null, legacy and per-thread streams. The middle two are also false during a
-// capture, which asking would spoil.
+// False for the null, legacy and per-thread streams.
 bool IsCreated(hipStream_t stream);
+bool IsCapturing(hipStream_t stream);
+
+// Also false during a capture, which asking would spoil.
+bool IsLive(hipStream_t stream);
 bool IsNonBlocking(hipStream_t stream);
 bool IsHighPriority(hipStream_t stream);
-bool IsCapturing(hipStream_t stream);
+
+bool IsOnCurrentDevice(hipStream_t stream);
 
 // A stream of the current device that has no order with any other.
 hipStream_t SideStream();

@@ -138,5 +138,28 @@ FAULT("cooperative_too_large_accepted",
   };
 }
 
+// A cooperative kernel is dispatched in the stream that it is given.
+FAULT("cooperative_launch_on_null_stream",
+      "A cooperative launch goes to the null stream rather than a non-blocking one.",
+      .hidden_by = kNoCooperativeLaunch) {
+  api.hipModuleLaunchCooperativeKernel = [](hipFunction_t function, unsigned grid_x,
+                                            unsigned grid_y, unsigned grid_z, unsigned block_x,
+                                            unsigned block_y, unsigned block_z,
+                                            unsigned shared_bytes, hipStream_t stream,
+                                            void** arguments) {
+    if (Fires(IsNonBlocking(stream))) stream = nullptr;
+    return real.hipModuleLaunchCooperativeKernel(function, grid_x, grid_y, grid_z, block_x, block_y,
+                                                 block_z, shared_bytes, stream, arguments);
+  };
+}
+
+// A launch runs as many blocks along each axis as it is asked to.
+FAULT("launch_depth_needs_height", "A grid of height 1 is taken to have depth 1 too.") {
+  InterceptLaunches(api, [](Launch launch) {
+    if (Fires(launch.grid.y == 1 && launch.grid.z > 1)) launch.grid.z = 1;
+    return launch.Run();
+  });
+}
+
 }  // namespace
 }  // namespace hipvet::faults

@@ -1,21 +1,9 @@
-// Faults in streams, events and graphs.
-#include <thread>
-
-#include "absl/time/clock.h"
+// Faults in streams.
 #include "server/hip/faults/intercept.h"
+#include "server/hip/faults/ledger.h"
 
 namespace hipvet::faults {
 namespace {
-
-// An event remembers the stream that it was last recorded on.
-std::atomic<hipStream_t> last_recorded_on;
-
-void WatchRecords(HipApi& api) {
-  api.hipEventRecord = [](hipEvent_t event, hipStream_t stream) {
-    last_recorded_on = stream;
-    return real.hipEventRecord(event, stream);
-  };
-}
 
 FAULT("sync_skips_per_thread", "hipStreamSynchronize does not wait for the per-thread stream.") {
   api.hipStreamSynchronize = [](hipStream_t stream) {
@@ -27,15 +15,6 @@ FAULT("sync_skips_high_priority", "hipStreamSynchronize does not wait for a high
       .hidden_by = kNoPriorities) {
   api.hipStreamSynchronize = [](hipStream_t stream) {
     return Fires(IsHighPriority(stream)) ? hipSuccess : real.hipStreamSynchronize(stream);
-  };
-}
-
-FAULT("sync_gives_up", "hipEventSynchronize reports success after a millisecond, done or not.") {
-  api.hipEventSynchronize = [](hipEvent_t event) {
-    const absl::Time end = absl::Now() + absl::Milliseconds(1);
-    while (real.hipEventQuery(event) == hipErrorNotReady && !Fires(absl::Now() > end))
-      std::this_thread::yield();
-    return hipSuccess;
   };
 }
 
@@ -71,104 +50,6 @@ FAULT("query_blocks", "hipStreamQuery waits for a high-priority stream.",
   api.hipStreamQuery = [](hipStream_t stream) {
     return Fires(IsHighPriority(stream)) ? real.hipStreamSynchronize(stream)
                                          : real.hipStreamQuery(stream);
-  };
-}
-
-FAULT("event_query_never_done", "An event on the legacy stream is never reported done.",
-      .hidden_by = Without(Capability::kLegacyStream)) {
-  WatchRecords(api);
-  api.hipEventQuery = [](hipEvent_t event) {
-    const hipError_t answer = real.hipEventQuery(event);
-    return Fires(answer == hipSuccess && last_recorded_on == hipStreamLegacy) ? hipErrorNotReady
-                                                                              : answer;
-  };
-}
-
-FAULT("event_keeps_first_record",
-      "Recording an event a second time on the per-thread stream does nothing.") {
-  thread_local hipEvent_t recorded = nullptr;
-  api.hipEventRecord = [](hipEvent_t event, hipStream_t stream) {
-    return Fires(stream == hipStreamPerThread && std::exchange(recorded, event) == event)
-               ? hipSuccess
-               : real.hipEventRecord(event, stream);
-  };
-}
-
-FAULT("event_blocking_sync_returns",
-      "hipEventSynchronize does not wait for an event with hipEventBlockingSync.") {
-  static std::atomic<hipEvent_t> blocking;
-  api.hipEventCreateWithFlags = [](hipEvent_t* event, unsigned flags) {
-    const hipError_t error = real.hipEventCreateWithFlags(event, flags);
-    if (error == hipSuccess) blocking = (flags & hipEventBlockingSync) != 0 ? *event : nullptr;
-    return error;
-  };
-  api.hipEventSynchronize = [](hipEvent_t event) {
-    return Fires(event == blocking) ? hipSuccess : real.hipEventSynchronize(event);
-  };
-}
-
-FAULT("event_before_copy", "One event in a hundred completes before the download ahead of it.") {
-  static Every hundredth(100);
-  thread_local Copy held = {};
-  InterceptCopies(api, [](Copy copy) {
-    if (!Fires(copy.call == Copy::kAsync && copy.bytes >= 4096 &&
-               copy.kind == hipMemcpyDeviceToHost && hundredth()))
-      return copy.Run();
-    held = copy;
-    return hipSuccess;
-  });
-  api.hipStreamSynchronize = [](hipStream_t stream) {
-    if (held.bytes > 0) std::exchange(held, {}).Run();
-    return real.hipStreamSynchronize(stream);
-  };
-}
-
-FAULT("event_time_in_seconds", "hipEventElapsedTime gives seconds.") {
-  api.hipEventElapsedTime = [](float* time, auto... events) {
-    const hipError_t error = real.hipEventElapsedTime(time, events...);
-    if (Fires(error == hipSuccess)) *time /= 1000;
-    return error;
-  };
-}
-
-FAULT("wait_event_ignored_by_null", "The null stream ignores hipStreamWaitEvent.") {
-  api.hipStreamWaitEvent = [](hipStream_t stream, auto... rest) {
-    return Fires(stream == nullptr) ? hipSuccess : real.hipStreamWaitEvent(stream, rest...);
-  };
-}
-
-FAULT("wait_event_from_non_blocking",
-      "A blocking stream's events hold no non-blocking stream back.") {
-  WatchRecords(api);
-  api.hipStreamWaitEvent = [](hipStream_t stream, hipEvent_t event, unsigned flags) {
-    const bool ignored = event != nullptr && IsNonBlocking(stream) &&
-                         !IsNonBlocking(last_recorded_on) && !IsCapturing(last_recorded_on);
-    return Fires(ignored) ? hipSuccess : real.hipStreamWaitEvent(stream, event, flags);
-  };
-  api.hipStreamDestroy = [](hipStream_t stream) {
-    last_recorded_on = nullptr;
-    return real.hipStreamDestroy(stream);
-  };
-}
-
-FAULT("wait_event_other_device", "A stream ignores another GPU's events.", .gpus = 2) {
-  static std::atomic<int> recorded_on;
-  api.hipEventRecord = [](hipEvent_t event, hipStream_t stream) {
-    recorded_on = CurrentDevice();
-    return real.hipEventRecord(event, stream);
-  };
-  api.hipStreamWaitEvent = [](hipStream_t stream, hipEvent_t event, unsigned flags) {
-    return Fires(event != nullptr && CurrentDevice() != recorded_on)
-               ? hipSuccess
-               : real.hipStreamWaitEvent(stream, event, flags);
-  };
-}
-
-FAULT("memset_out_of_order", "On a high-priority stream a memset does not wait its turn.",
-      .hidden_by = kNoPriorities) {
-  api.hipMemsetD32Async = [](void* to, int value, size_t count, hipStream_t stream) {
-    return real.hipMemsetD32Async(to, value, count,
-                                  Fires(IsHighPriority(stream)) ? SideStream() : stream);
   };
 }
 
@@ -321,19 +202,57 @@ FAULT("destroy_hangs",
   };
 }
 
-FAULT("graph_runs_once", "A graph does nothing after its first launch.") {
-  static std::atomic<hipGraphExec_t> launched;
-  api.hipGraphLaunch = [](hipGraphExec_t graph, hipStream_t stream) {
-    return Fires(launched.exchange(graph) == graph) ? hipSuccess
-                                                    : real.hipGraphLaunch(graph, stream);
+// A stream can be synchronised whichever device is current.
+FAULT("sync_skips_other_gpu",
+      "hipStreamSynchronize does not wait for a non-blocking stream of a GPU that is not current.",
+      .gpus = 2) {
+  api.hipStreamSynchronize = [](hipStream_t stream) {
+    return Fires(IsNonBlocking(stream) && !IsOnCurrentDevice(stream))
+               ? hipSuccess
+               : real.hipStreamSynchronize(stream);
   };
 }
 
-FAULT("graph_out_of_order", "A graph does not wait for its stream's earlier work.") {
-  api.hipGraphLaunch = [](hipGraphExec_t graph, hipStream_t /*stream*/) {
-    Fires();
-    real.hipGraphLaunch(graph, SideStream());
-    return real.hipStreamSynchronize(SideStream());
+// A callback holds back its stream's later work until it returns.
+FAULT("callback_does_not_hold_stream",
+      "On a non-blocking stream later work starts while a callback is still running.") {
+  static Ledger<hipStream_t, hipStream_t> shadows;
+  api.hipStreamAddCallback = [](hipStream_t stream, hipStreamCallback_t callback, void* data,
+                                unsigned flags) {
+    if (!Fires(callback != nullptr && flags == 0 && IsNonBlocking(stream) &&
+               IsOnCurrentDevice(stream))) {
+      return real.hipStreamAddCallback(stream, callback, data, flags);
+    }
+    hipStream_t shadow = shadows.Get(stream).value_or(nullptr);
+    if (shadow == nullptr) {
+      const hipError_t error = real.hipStreamCreateWithFlags(&shadow, hipStreamNonBlocking);
+      if (error != hipSuccess) return error;
+      shadows.Put(stream, shadow);
+    }
+    hipEvent_t turn = nullptr;
+    real.hipEventCreateWithFlags(&turn, hipEventDisableTiming);
+    real.hipEventRecord(turn, stream);
+    real.hipStreamWaitEvent(shadow, turn, 0);
+    real.hipEventDestroy(turn);
+    struct Call {
+      hipStream_t stream;
+      hipStreamCallback_t callback;
+      void* data;
+    };
+    const hipStreamCallback_t forward = [](hipStream_t, hipError_t status, void* pointer) {
+      const Call call = *static_cast<Call*>(pointer);
+      delete static_cast<Call*>(pointer);
+      call.callback(call.stream, status, call.data);
+    };
+    return real.hipStreamAddCallback(shadow, forward, new Call{stream, callback, data}, 0);
+  };
+  api.hipStreamSynchronize = [](hipStream_t stream) {
+    if (const auto shadow = shadows.Get(stream)) real.hipStreamSynchronize(*shadow);
+    return real.hipStreamSynchronize(stream);
+  };
+  api.hipStreamDestroy = [](hipStream_t stream) {
+    if (const auto shadow = shadows.Take(stream)) real.hipStreamDestroy(*shadow);
+    return real.hipStreamDestroy(stream);
   };
 }
 

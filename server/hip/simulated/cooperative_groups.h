@@ -16,7 +16,6 @@ namespace hipvet::simulated::cooperative_groups {
 
 using enum Defect;
 
-inline uint32_t Count(const dim3& size) { return size.x * size.y * size.z; }
 inline uint32_t Lane() { return this_thread.rank % TheMachine().wave_size; }
 inline uint64_t LowBits(uint32_t count) {
   return count >= 64 ? ~uint64_t{0} : (uint64_t{1} << count) - 1;

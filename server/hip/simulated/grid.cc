@@ -71,8 +71,6 @@ Fibre* running = nullptr;
 Barrier grid_barrier;
 uint64_t progress = 0;
 
-uint32_t Count(const dim3& size) { return size.x * size.y * size.z; }
-
 template <typename Visit>
 void ForEachIndex(const dim3& size, Visit visit) {
   for (uint32_t z = 0; z < size.z; ++z) {

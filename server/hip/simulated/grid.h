@@ -15,6 +15,8 @@ struct Shape {
   size_t shared_bytes = 0;
 };
 
+inline size_t Count(const dim3& size) { return size_t{size.x} * size.y * size.z; }
+
 enum class Together {
   kThreads,  // None waits for another.
   kBlock,

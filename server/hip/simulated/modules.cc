@@ -55,8 +55,6 @@ char* SymbolRange(const void* symbol, size_t bytes, size_t offset) {
   return reinterpret_cast<char*>(RegisteredVariable()) + offset;
 }
 
-size_t Count(const dim3& size) { return size_t{size.x} * size.y * size.z; }
-
 hipError_t Launch(const Function& function, const Shape& shape, bool cooperative,
                   hipStream_t stream, void** arguments) {
   if (Count(shape.grid) == 0 || Count(shape.block) == 0 || Count(shape.block) > 1024 ||

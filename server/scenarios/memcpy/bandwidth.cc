@@ -89,14 +89,12 @@ SCENARIO("memcpy/bandwidth_2d",
   return t.ExpectHolds(back, data);
 }
 
-const Parameter<Pairs> kAccess("access", {{"off", Pairs::kAll}, {"on", Pairs::kWithAccessOn}});
-
 SCENARIO("memcpy/bandwidth_peer",
          "Large copies between every ordered pair of GPUs are right at full speed.",
-         .source = "hip_runtime_api.h: hipMemcpyPeerAsync", .over = {kAccess},
+         .source = "hip_runtime_api.h: hipMemcpyPeerAsync", .over = {AccessOffAndOn()},
          .scope = Scope::kHost, .suite = Suite::kStandard, .gpus = 2, .measurement = true) {
   ASSIGN_OR_RETURN(const size_t bytes, t.Fit(kBytes, {.device = 1}));
-  return ForEachPair(t, t[kAccess], [&](int source, int destination) -> absl::Status {
+  return ForEachPair(t, t[AccessOffAndOn()], [&](int source, int destination) -> absl::Status {
     const Pattern data = t.NewPattern();
     ASSIGN_OR_RETURN(const Buffer from, t.Filled(kDevice, bytes, data, {source}));
     ASSIGN_OR_RETURN(const Buffer to, t.Poisoned(kDevice, bytes, data, {destination}));

@@ -71,14 +71,12 @@ SCENARIO("memcpy/chain_through_peer",
   });
 }
 
-const Parameter<Pairs> kAccess("access", {{"off", Pairs::kAll}, {"on", Pairs::kWithAccessOn}});
-
 SCENARIO(
     "memcpy/peer",
     "Every copy call moves data between every ordered pair of GPUs, with peer access off and on.",
     .source = "hip_runtime_api.h: hipMemcpyPeer, hipMemcpyPeerAsync, hipMemcpy; NVIDIA/nccl#2079",
-    .over = {kAccess}, .scope = Scope::kHost, .gpus = 2) {
-  return ForEachPair(t, t[kAccess], [&](int from, int to) {
+    .over = {AccessOffAndOn()}, .scope = Scope::kHost, .gpus = 2) {
+  return ForEachPair(t, t[AccessOffAndOn()], [&](int from, int to) {
     std::vector<Piece> pieces = {{Call::kPeer, kMiB + 1}, {Call::kPeerAsync, kMiB - 1, 1, 3}};
     for (const size_t bytes : {size_t{1}, 4099 + t.RandomBelow(32 * kKiB)}) {
       for (const Call call : {Call::kPeer, Call::kPeerAsync, Call::kBlocking, Call::kAsync}) {

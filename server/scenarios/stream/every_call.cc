@@ -190,13 +190,11 @@ SCENARIO("stream/every_registered_call",
   });
 }
 
-const Parameter<Pairs> kAccess("access", {{"off", Pairs::kAll}, {"on", Pairs::kWithAccessOn}});
-
 SCENARIO("stream/peer_copy_in_turn",
          "An asynchronous copy between two GPUs takes its turn in the stream that it is given.",
-         .source = "hip_runtime_api.h: hipMemcpyPeerAsync", .over = {kAccess},
+         .source = "hip_runtime_api.h: hipMemcpyPeerAsync", .over = {AccessOffAndOn()},
          .scope = Scope::kHost, .gpus = 2) {
-  return ForEachPair(t, t[kAccess], [&](int gpu, int peer) -> absl::Status {
+  return ForEachPair(t, t[AccessOffAndOn()], [&](int gpu, int peer) -> absl::Status {
     ASSIGN_OR_RETURN(const Buffer away,
                      t.Filled(Memory::kDevice, sizeof(uint32_t), t.NewPattern(), {peer}));
     hipStream_t stream = t.On(gpu).stream();
