@@ -9,7 +9,7 @@ export SLURM_CONF=$work/slurm.conf
 cd "$work"
 
 configure() {
-  printf '%s\n' "STATE_DIR=$work/state" "${@:2}" \
+  printf '%s\n' "STATE_DIR=$work/state" SETTLE_TIME=0 "${@:2}" \
     "ARGUMENTS=memcpy/round_trip $1 --local --runtime simulated --simulated-gpus 2 --json $work/run.json" \
     >settings.new
   mv settings.new settings
@@ -47,7 +47,9 @@ SelectType=select/cons_tres
 GresTypes=gpu
 ReturnToService=2
 Prolog=$work/script
+BatchStartTimeout=60
 HealthCheckProgram=$work/script
+HealthCheckNodeState=IDLE
 NodeName=node1 NodeHostname=localhost NodeAddr=127.0.0.1 Gres=gpu:2
 PartitionName=all Nodes=node1 Default=YES
 END

@@ -57,7 +57,8 @@ class SlurmScript : public testing::Test {
   }
 
   std::string Settings(std::string_view lines) const {
-    return absl::StrCat(lines, "\nPATH=", folder_ / "", "\nSTATE_DIR=", folder_ / "state", "\n");
+    return absl::StrCat("SETTLE_TIME=0\n", lines, "\nPATH=", folder_ / "",
+                        "\nSTATE_DIR=", folder_ / "state", "\n");
   }
   void Configure(std::string_view lines) const { folder_.Write("slurm.conf", Settings(lines)); }
 
@@ -68,9 +69,10 @@ class SlurmScript : public testing::Test {
     return RunToEnd({{folder_ / "hipvet-slurm"}, environment});
   }
 
-  Finished Prolog(std::string_view codes, const std::string& gpus = "2,3") const {
+  Finished Prolog(std::string_view codes, const std::string& gpus = "2,3",
+                  const std::string& mask = "0,1") const {
     return HealthCheck(codes, {"SLURM_SCRIPT_CONTEXT=prolog_slurmd", "SLURM_JOB_GPUS=" + gpus,
-                               "CUDA_VISIBLE_DEVICES=0,1", "ROCR_VISIBLE_DEVICES=0,1"});
+                               "CUDA_VISIBLE_DEVICES=" + mask, "ROCR_VISIBLE_DEVICES=" + mask});
   }
 
   std::vector<std::string> Lines(std::string_view file) const {
@@ -130,6 +132,36 @@ TEST_F(SlurmScript, APrologTestsTheJobsGpusAndKeepsItOffABadNode) {
   EXPECT_THAT(Lines("updates"), SizeIs(1));
 }
 
+TEST_F(SlurmScript, OnlyTheSameGpusConfirmOrClearAFailure) {
+  Prolog("1 3", "2");
+  Prolog("0", "5");
+  EXPECT_EQ(Prolog("1 3", "4").exit_code, 0);
+  EXPECT_EQ(Prolog("1 3", "2").exit_code, 1);
+  HealthCheck("0");
+  EXPECT_EQ(Prolog("1 3", "4").exit_code, 0);
+}
+
+TEST_F(SlurmScript, FindsTheGpusThatSlurmsNumbersMean) {
+  Prolog("0", "1", "GPU-8932f937");
+  Configure("GPUS=visible");
+  Prolog("0");
+  Configure("GPUS=85:00.0, 05:00.0,c5:00.0");
+  Prolog("0", "0,2");
+  HealthCheck("0");
+  EXPECT_THAT(Prolog("0", "3").err, HasSubstr("does not list the job's GPU 3"));
+  EXPECT_THAT(Lines("runs"),
+              ElementsAre(HasSubstr("--devices GPU-8932f937 "), Not(HasSubstr("--devices")),
+                          HasSubstr("--devices 85:00.0,c5:00.0 "),
+                          HasSubstr("--devices 85:00.0,05:00.0,c5:00.0 ")));
+}
+
+TEST_F(SlurmScript, SoonAfterABootOnlyAPrologDrains) {
+  Configure("DRAIN=yes\nSETTLE_TIME=9999999999");
+  EXPECT_THAT(HealthCheck("1 1").err, HasSubstr("booted only"));
+  EXPECT_THAT(Lines("updates"), IsEmpty());
+  EXPECT_EQ(Prolog("1 1").exit_code, 1);
+}
+
 TEST_F(SlurmScript, AWaivedFailureDoesNotEndTheRun) {
   Configure("ARGUMENTS=--local --waivers w.yaml");
   HealthCheck("0");
@@ -161,9 +193,10 @@ TEST_F(SlurmScript, NeverTouchesAnothersDrain) {
   EXPECT_THAT(Lines("updates"), SizeIs(1));
 }
 
-TEST_F(SlurmScript, DoesNothingWithoutTheController) {
+TEST_F(SlurmScript, WithoutTheControllerAPrologStillKeepsTheJobOff) {
   folder_.Write("slurm_is_down", "");
   EXPECT_THAT(HealthCheck("1 1").err, HasSubstr("scontrol did not answer"));
+  EXPECT_EQ(Prolog("1 1").exit_code, 1);
   EXPECT_THAT(Lines("updates"), IsEmpty());
 }
 
@@ -175,7 +208,8 @@ TEST_F(SlurmScript, EndsARunThatIgnoresSignals) {
 }
 
 TEST_F(SlurmScript, BadSettingsAreNamedAndDrainNothing) {
-  for (const char* line : {"DRAIN=maybe", "DRIAN=yes", "TIME_LIMIT=1", "TIME_LIMIT=$(id)"}) {
+  for (const char* line :
+       {"DRAIN=maybe", "DRIAN=yes", "TIME_LIMIT=1", "TIME_LIMIT=$(id)", "SETTLE_TIME=5m"}) {
     Configure(line);
     const Finished run = Prolog("1 1");
     EXPECT_EQ(run.exit_code, 0) << line;
