@@ -16,7 +16,6 @@ source deploy/packages/formats.sh
 umask 022
 export LC_ALL=C
 export SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git log -1 --format=%ct)}
-version=$(sed -n 's/.*kVersion = "\(.*\)";/\1/p' common/version.h)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir -p dist
@@ -27,6 +26,6 @@ make_bundle "$bundle"
 make_tarball "$bundle"
 if [[ $# == 0 ]]; then
   make_system_tree "$bundle" "$work/root"
-  make_deb "$work/root" "$version"
-  make_rpm "$work/root" "$version"
+  make_deb "$work/root"
+  make_rpm "$work/root"
 fi

@@ -13,8 +13,7 @@ headers=${HIP_INCLUDE:-$cache/hip-headers-$suite}
 fetch_headers() {
   local work mirror
   work=$(mktemp -d)
-  # shellcheck disable=SC2016 # apt expands it.
-  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -m1 '/debian/$') || {
+  mirror=$(debian_mirror) || {
     echo "No Debian mirror is set up here. Set HIP_INCLUDE to the include folder of a HIP 6." >&2
     return 1
   }

@@ -3,6 +3,8 @@
 
 repository=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${HIPVET_BUILD_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/hipvet-build}
+# shellcheck disable=SC2034 # For the scripts that source this one.
+version=$(sed -n 's/.*kVersion = "\(.*\)";/\1/p' "$repository/common/version.h")
 
 # Prints the folder of tools/environments/NAME.yml, creating it on first use. The folder is named
 # after the file's contents, so a changed pin gets a new one.
@@ -21,6 +23,12 @@ environment() {
     touch "$prefix/.complete"
   fi
   echo "$prefix"
+}
+
+# Prints the address that this machine gets Debian's packages from.
+debian_mirror() {
+  # shellcheck disable=SC2016 # apt expands it.
+  apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep '/debian/$' | sed -n 1p
 }
 
 tools=$(environment tools) || exit

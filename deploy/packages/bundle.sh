@@ -4,9 +4,10 @@
 binutils=$libraries/bin/x86_64-conda-linux-gnu
 sqlite=$(environment sqlite)
 
-# What ROCm finds already loaded in a worker, in place of its own copies. Each of these either has
-# its release in its name, or stays compatible and is newer than any distribution's.
-safe_beside_rocm='^lib(absl_.*|protobuf|utf8_validity|stdc\+\+|gcc_s|z)\.so'
+# lib/ holds what a worker loads, and so what ROCm may get in place of its own copies. Each of these
+# either has its release in its name, or stays compatible and is newer than any distribution's. What
+# only the client and the daemon need is in lib/service/, where ROCm does not look.
+safe_beside_rocm='^lib(absl_.*|boost_context|protobuf|utf8_validity|stdc\+\+|gcc_s|z)\.so'
 
 library_file() {
   if [[ $1 == libsqlite3.* ]]; then echo "$sqlite/lib/$1"; else echo "$libraries/lib/$1"; fi
@@ -33,8 +34,6 @@ relocate() {
   local file=$1 filler
   "$binutils-strip" --strip-unneeded "$file"
   "$tools/bin/patchelf" --remove-rpath "$file"
-  # shellcheck disable=SC2016 # The loader expands it.
-  "$tools/bin/patchelf" --set-rpath '$ORIGIN/../lib' "$file"
   # Headers' names, and the folder where OpenSSL looks for settings and plug-ins, are in the data.
   # They become a path of the same length at which nobody can put a file.
   filler=/dev/null${libraries//?//}
@@ -81,7 +80,8 @@ copy_documents() {
   mkdir -p "$share"/{doc/hipvet,hipvet,man/man1,man/man8,bash-completion/completions}
   git ls-files -z LICENSE README.md CHANGELOG.md docs |
     xargs -0 cp --parents --target-directory="$share/doc/hipvet"
-  cp -R deploy/{ansible,ci,kubernetes,prometheus,systemd} deploy/slurm/slurm.conf "$share/hipvet"
+  git -C deploy ls-files -z ansible ci kubernetes prometheus systemd slurm/slurm.conf |
+    (cd deploy && xargs -0 cp --parents --target-directory="$share/hipvet")
   "$bundle/bin/hipvet" --manual >"$share/man/man1/hipvet.1"
   "$bundle/bin/hipvetd" --manual >"$share/man/man8/hipvetd.8"
   cp deploy/slurm/hipvet-slurm.8 "$share/man/man8"
@@ -100,24 +100,34 @@ check_bundle() {
   [[ -z $found ]] || refuse "a path of the build machine is in $found"
   found=$("$binutils-objdump" -p "$@" | grep -o 'GLIBC_[0-9.]*[0-9]' | sort -uV | tail -1)
   sort -CV <<<"$found"$'\n'GLIBC_2.28 || refuse "it needs $found"
-  found=$(needed_libraries "$bundle/bin/hipvet-worker" | grep -Ev "$safe_beside_rocm" || true)
-  [[ -z $found ]] || refuse "hipvet-worker would shadow the host's $found"
 }
 
+# Takes folders and programs. Unlike a RUNPATH, an RPATH also serves the programs' libraries, and
+# comes before LD_LIBRARY_PATH, which on clusters often names an older libstdc++.
+search_first() { "$tools/bin/patchelf" --force-rpath --set-rpath "$@"; }
+
+# shellcheck disable=SC2016 # The loader expands $ORIGIN.
 make_bundle() {
-  local bundle=$1 bundled name files file
-  mkdir -p "$bundle"/{bin,lib}
+  local bundle=$1 beside_runtime bundled name folder files file
+  mkdir -p "$bundle"/{bin,lib/service}
   install -t "$bundle/bin" bazel-bin/install/bin/*
   install -t "$bundle/lib" bazel-bin/install/lib/*
-  mapfile -t bundled < <(needed_libraries "$bundle"/{bin,lib}/*)
-  for name in "${bundled[@]}"; do install "$(library_file "$name")" "$bundle/lib"; done
-  files=("$bundle"/{bin,lib}/*)
+  beside_runtime=$(needed_libraries "$bundle"/{bin/hipvet-*,lib/*.so})
+  name=$(grep -Ev "$safe_beside_rocm" <<<"$beside_runtime") && refuse "it would shadow the host's $name"
+  mapfile -t bundled < <(needed_libraries "$bundle"/{bin/*,lib/*.so})
+  for name in "${bundled[@]}"; do
+    folder=lib/service
+    grep -qxF "$name" <<<"$beside_runtime" && folder=lib
+    install "$(library_file "$name")" "$bundle/$folder"
+  done
+  mapfile -t files < <(find "$bundle" -type f)
   for file in "${files[@]}"; do relocate "$file"; done
+  search_first '$ORIGIN/../lib' "$bundle"/bin/hipvet-*
+  search_first '$ORIGIN/../lib:$ORIGIN/../lib/service' "$bundle"/bin/{hipvet,hipvetd}
   install -t "$bundle/bin" deploy/slurm/hipvet-slurm
   copy_documents "$bundle"
   copy_licences "$bundle/share/doc/hipvet/licenses" "${bundled[@]}"
   chmod -R u=rwX,go=rX "$bundle"
-  chmod a-x "$bundle"/lib/*
-  find "$bundle/share" -type f -exec chmod a-x {} +
+  find "$bundle"/{lib,share} -type f -exec chmod a-x {} +
   check_bundle "$bundle" "${files[@]}"
 }

@@ -34,14 +34,18 @@ make_system_tree() {
 
 # A .deb is an ar archive of three members, as deb(5) describes.
 make_deb() {
-  local root=$1 version=$2 parts=$work/deb
+  local root=$1 parts=$work/deb documents=$work/deb/data/usr/share/doc/hipvet
+  local maintainer="${DEBFULLNAME:-The hipvet authors} <${DEBEMAIL:-nobody@hipvet.invalid}>"
   mkdir -p "$parts/control"
   cp -R "$root" "$parts/data"
-  mv "$parts"/data/usr/share/doc/hipvet/{LICENSE,copyright}
-  find "$parts/data/usr/share/doc/hipvet" -name CHANGELOG.md \
-    -execdir mv {} changelog \; -execdir gzip -9 --no-name changelog \;
-  sed -e "s/@VERSION@/$version/" -e "s/@KIB@/$(du -sk --apparent-size "$root" | cut -f1)/" \
-    deploy/packages/control >"$parts/control/control"
+  mv "$documents"/{LICENSE,copyright}
+  printf '\nThe licences of the bundled libraries are in licenses/.\n' >>"$documents/copyright"
+  printf 'hipvet (%s) unstable; urgency=medium\n\n  * See CHANGELOG.md.\n\n -- %s  %s\n' \
+    "$version" "$maintainer" "$(date --utc --rfc-email --date "@$SOURCE_DATE_EPOCH")" |
+    gzip -9 --no-name >"$documents/changelog.gz"
+  install -m 644 -D deploy/packages/lintian-overrides "$parts/data/usr/share/lintian/overrides/hipvet"
+  printf '%s\n' "$(<deploy/packages/control)" "Version: $version" "Maintainer: $maintainer" \
+    "Installed-Size: $(du -sk --apparent-size "$root" | cut -f1)" >"$parts/control/control"
   install deploy/packages/after-install.sh "$parts/control/postinst"
   install deploy/packages/before-removal.sh "$parts/control/prerm"
   install deploy/packages/after-removal.sh "$parts/control/postrm"
@@ -59,7 +63,7 @@ make_deb() {
 }
 
 make_rpm() {
-  local root=$1 version=$2 packaging
+  local root=$1 packaging
   packaging=$(environment packaging)
   PATH=$packaging/bin:$PATH rpmbuild -bb --quiet --target x86_64-linux \
     --define "_topdir $work/rpm" --define "_tmppath $work" --define "_dbpath $work/rpm/db" \

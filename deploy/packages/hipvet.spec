@@ -15,8 +15,8 @@ Summary: Conformance service for GPU runtimes
 License: MIT
 # The bundled libraries are private: the package neither provides nor requires them.
 AutoReqProv: no
-Requires: libc.so.6(GLIBC_2.28)(64bit), /bin/bash
-Requires(post): /usr/sbin/useradd
+Requires: libc.so.6(GLIBC_2.28)(64bit), /bin/bash, coreutils, sed
+Requires(post): coreutils, /usr/sbin/groupadd, /usr/sbin/useradd
 
 %description
 hipvet checks that the HIP or CUDA runtime on each host of a fleet still

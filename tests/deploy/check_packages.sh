@@ -1,19 +1,12 @@
 #!/usr/bin/env bash
 # Boots a clean Debian with systemd, and there installs, uses, upgrades and removes the .deb and the
-# .rpm, and runs the Ansible role. Takes a Debian mirror's address, or uses this machine's.
+# .rpm, and runs the Ansible role.
 # shellcheck source=tests/deploy/common.sh
 source "$(dirname "$0")/common.sh"
-needs "debootstrap systemd-container" debootstrap systemd-nspawn
+needs "lintian systemd-container" lintian systemd-nspawn
 checks=$(environment deploy-checks)
-debian=$cache/debian-12
-if [[ ! -e $debian/.complete ]]; then
-  # shellcheck disable=SC2016 # apt expands it.
-  mirror=${1:-$(apt-get indextargets --format '$(REPO_URI)' | grep -v security | sed -n 1p)}
-  rm -rf --one-file-system "$debian"
-  debootstrap --variant=minbase --include=systemd-sysv,dbus,man-db,python3-apt,rpm \
-    bookworm "$debian" "$mirror" >/dev/null
-  touch "$debian/.complete"
-fi
+packaging=$(environment packaging)
+debian=$(debian_root bookworm systemd-sysv,dbus,man-db,procps,python3-apt,rpm,dnf)
 
 # The container's systemd gets a cgroup of its own, below ours.
 if [[ -z ${HIPVET_CHECK_FOLDER:-} ]]; then
@@ -30,6 +23,7 @@ root=$work/root
 deb=/dist/hipvet_${version}_amd64.deb
 rpm=/dist/hipvet-$version-1.x86_64.rpm
 
+# systemd needs bpf(2) to enforce a unit's device rule.
 boot() {
   cp -a "$debian" "$root"
   cp -R dist "$root/dist"
@@ -37,7 +31,7 @@ boot() {
   echo 0 >"$HIPVET_CHECK_CGROUP/cgroup.procs"
   unshare --cgroup sh -c 'mount -t cgroup2 none /sys/fs/cgroup && exec "$@"' sh \
     systemd-nspawn --boot --directory "$root" --register=no --keep-unit --console=passive \
-    --bind-ro "$checks" --bind-ro "$work/pki:/pki" &>"$work/boot.log" &
+    --system-call-filter=bpf --bind-ro "$checks" --bind-ro "$work/pki:/pki" &>"$work/boot.log" &
   expect "Debian boots" 0 eventually inside systemctl is-active multi-user.target
 }
 inside() {
@@ -48,7 +42,7 @@ inside() {
 daemon_pid() { inside systemctl show --property MainPID --value hipvetd; }
 history() { inside hipvet runs --hosts unix:/run/hipvet/socket; }
 vet() {
-  hipvet run --hosts 127.0.0.1 --tls-dir "$work/pki/operator" --state-dir "$work/runs" \
+  hipvet run --hosts "127.0.0.1:${port:-7461}" --tls-dir "$work/pki/operator" --state-dir "$work/runs" \
     --allow-simulated "$@"
 }
 simulate() { inside sh -c 'echo "runtime = \"simulated\"" >>/etc/hipvet/hipvetd.toml'; }
@@ -60,6 +54,37 @@ make_newer_deb() {
   inside sed -i 's/^Version: .*/&+1/' /tmp/newer/DEBIAN/control
   inside dpkg-deb -Znone --build /tmp/newer /dist/newer.deb >/dev/null
 }
+
+# Does what NVIDIA's helpers do as root, and tries what the unit's device rule must forbid.
+install_nvidia_helpers() {
+  cat >"$root/usr/bin/nvidia-modprobe" <<END
+#!/bin/sh
+mknod /run/nvidia-uvm c 510 0
+mknod /run/disk b 7 0
+END
+  printf '#!/bin/sh\nmknod /run/nvidiactl c 195 255\n' >"$root/usr/bin/nvidia-smi"
+  chmod +x "$root"/usr/bin/nvidia-*
+}
+
+# Debian's RPM database is empty. This fills it as a distribution would: with what rpm itself finds
+# in the given C library, and with the base programs.
+install_system_rpm() {
+  cat >"$root/system.spec" <<END
+Name: system
+Version: 1
+Release: 1
+Summary: Stands in for a distribution
+License: MIT
+Provides: $1 /bin/sh /bin/bash coreutils sed /usr/sbin/groupadd /usr/sbin/useradd
+%description
+%files
+END
+  inside rpmbuild -bb --quiet --define '_buildhost localhost' --define '_rpmdir /dist' /system.spec
+  inside rpm --upgrade --force --force-debian /dist/x86_64/system-1-1.x86_64.rpm
+}
+
+# Takes --provides or --requires, and files.
+elf_dependencies() { printf '%s\n' "${@:2}" | "$packaging/lib/rpm/elfdeps" "$1" | sort -u; }
 
 # Takes the commands that upgrade and that remove the installed, running package.
 upgrade_and_remove() {
@@ -81,19 +106,23 @@ upgrade_and_remove() {
 
 hipvet certs init --dir "$work/pki" >/dev/null
 hipvet certs issue --dir "$work/pki" --hosts 127.0.0.1 >/dev/null
+expect "lintian" 0 lintian --allow-root --fail-on error,warning "dist/${deb##*/}"
 boot
 
 expect "dpkg --install" 0 inside dpkg --install "$deb"
 expect "dpkg --verify" 0 test -z "$(inside dpkg --verify hipvet)"
-expect "the user may open GPUs" 0 inside id hipvet
-said 'render'
 expect "manual pages" 0 inside man hipvet hipvetd
 expect "completion" 0 inside bash -c '. /usr/share/bash-completion/completions/hipvet; complete -p hipvet'
 expect "systemd-analyze verify" 0 inside sh -c '! systemd-analyze verify hipvetd.service 2>&1 | grep .'
 expect "systemd-analyze security" 0 inside systemd-analyze security --threshold=30 hipvetd.service
 expect "without certificates it does not start" 1 inside systemctl start hipvetd
 give_certificates
+install_nvidia_helpers
 expect "with them it does" 0 inside systemctl enable --now hipvetd
+expect "NVIDIA's device files were made" 0 inside test -c /run/nvidia-uvm -a -c /run/nvidiactl
+expect "under a device rule that is in force" 1 inside test -e /run/disk
+expect "the daemon may open AMD's" 0 inside ps --format supgrp --pid "$(daemon_pid)"
+said 'render'
 expect "and finds no GPU" 3 vet
 said 'no GPU hardware'
 simulate
@@ -102,7 +131,7 @@ make_newer_deb
 upgrade_and_remove "dpkg --install /dist/newer.deb" "dpkg --remove hipvet"
 
 play() {
-  inside "$checks/bin/ansible-playbook" --inventory 127.0.0.1, --connection local \
+  inside "$checks/bin/ansible-playbook" --inventory 127.0.0.1, --connection local "$@" \
     --extra-vars '{hipvet_packages: /dist, hipvet_pki: /pki, hipvet_settings: {runtime: simulated},
       ansible_become: false, ansible_python_interpreter: /usr/bin/python3}' /ansible/install.yml </dev/null
 }
@@ -114,13 +143,21 @@ expect "the Ansible role" 0 play
 expect "leaves a host that passes" 0 vet device
 expect "and a second time" 0 play
 said 'changed=0'
+expect "and with another port" 0 play --extra-vars hipvet_port=7000
+port=7000 expect "moves the daemon there" 0 vet device
 inside dpkg --purge hipvet &>/dev/null
 inside sh -c 'rm -r /etc/hipvet && userdel hipvet'
 
-# Debian's rpm has an empty database, so it cannot check what the package requires.
-expect "rpm --install" 0 inside rpm --install --force-debian --nodeps "$rpm"
-expect "rpm --verify" 0 inside rpm --verify --nodeps hipvet
-give_certificates
-simulate
-inside systemctl enable --now hipvetd &>/dev/null
-upgrade_and_remove "rpm --reinstall --force-debian --nodeps $rpm" "rpm --erase --force-debian hipvet"
+glibc=$(elf_dependencies --provides "$libraries"/x86_64-conda-linux-gnu/sysroot/lib64/*.so.[0-9])
+mapfile -t files < <(find "$work"/hipvet/{bin,lib} -type f ! -name hipvet-slurm -exec chmod +x {} + -print)
+elf_dependencies --requires "${files[@]}" >"$work/needed"
+expect "rpm sees what the programs need" 0 grep '^libc.so.6(GLIBC_' "$work/needed"
+expect "which is nothing but glibc 2.28" 1 grep -vxF -e "$glibc" -e 'rtld(GNU_HASH)' \
+  -e "$(elf_dependencies --provides "${files[@]}")" "$work/needed"
+install_system_rpm "$(grep -vF GLIBC_2.28 <<<"$glibc" | xargs)"
+expect "an older glibc is refused" 1 inside rpm --install --force-debian "$rpm"
+said 'GLIBC_2.28.* is needed by hipvet'
+install_system_rpm "$(xargs <<<"$glibc")"
+expect "the role's dnf task" 0 play --extra-vars '{hipvet_uses_deb: false, ansible_facts: {pkg_mgr: dnf}}'
+expect "rpm --verify" 0 inside rpm --verify --noconfig hipvet
+upgrade_and_remove "rpm --reinstall --force-debian $rpm" "rpm --erase --force-debian hipvet"

@@ -26,6 +26,12 @@ as_nobody() {
 }
 expect "a job passes there, as nobody" 0 as_nobody --runtime simulated
 
+old_libraries=$work/old
+mkdir "$old_libraries"
+for name in libstdc++.so.6 libssl.so.3; do cp "$root/lib64/libdl.so.2" "$old_libraries/$name"; done
+expect "LD_LIBRARY_PATH does not replace our libraries" 0 env LD_LIBRARY_PATH="$old_libraries" \
+  hipvet run --local --state-dir "$work/state" --runtime simulated device
+
 gpu=$root/sys/bus/pci/devices/0000:85:00.0
 mkdir -p "$gpu"
 echo 0x1002 >"$gpu/vendor"

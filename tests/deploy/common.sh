@@ -4,29 +4,47 @@ set -euo pipefail
 # shellcheck source=tools/environment.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../../tools/environment.sh"
 cd "$repository"
-version=$(sed -n 's/.*kVersion = "\(.*\)";/\1/p' common/version.h)
 
 fail() {
   echo "FAILED: $*" >&2
   exit 1
 }
 
-# Takes programs, and the Debian packages that have them.
+trap 'echo "FAILED at line $LINENO: $BASH_COMMAND" >&2' ERR
+
+# Takes Debian packages, and the programs that are needed of them.
 needs() {
   local packages=$1 program
   shift
   for program; do command -v "$program" >/dev/null || fail "no $program: apt install $packages"; done
 }
 
+((EUID == 0)) || fail "this check needs root"
+
+# Prints the folder of a minimal Debian, made on first use. Takes its suite and more packages.
+debian_root() {
+  local root mirror
+  root=$cache/debian-$1-$(git hash-object --stdin <<<"$2" | cut -c1-10)
+  if [[ ! -e $root/.complete ]]; then
+    needs debootstrap debootstrap
+    rm -rf --one-file-system "$root"
+    mirror=$(debian_mirror) || return
+    unshare --mount debootstrap --variant=minbase --include="$2" "$1" "$root" "$mirror" >/dev/null || return
+    rm "$root"/var/cache/apt/archives/*.deb
+    touch "$root/.complete"
+  fi
+  echo "$root"
+}
+
 # Runs the script again with processes, mounts and a network of its own, which end with it. $work
-# is then a new folder.
+# is then a new folder. A function named `prepare` runs first, while there is still a network.
 isolate() {
   if [[ -z ${HIPVET_CHECK_FOLDER:-} ]]; then
-    ((EUID == 0)) || fail "this check needs root"
     needs iproute2 ip
     work=$(mktemp -d)
     trap 'rm -rf --one-file-system "$work"' EXIT
     chmod 755 "$work"
+    if declare -F prepare >/dev/null; then prepare; fi
     HIPVET_CHECK_FOLDER=$work unshare --net --mount --pid --ipc --uts --fork --kill-child \
       --mount-proc "tests/deploy/${0##*/}" "$@"
     exit

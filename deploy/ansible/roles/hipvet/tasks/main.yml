@@ -14,11 +14,13 @@
 - name: Install the .deb
   ansible.builtin.apt:
     deb: /var/cache/hipvet-package/{{ hipvet_package }}
+    allow_downgrade: true
   when: hipvet_uses_deb
 
 - name: Install the .rpm
   ansible.builtin.dnf:
     name: /var/cache/hipvet-package/{{ hipvet_package }}
+    allow_downgrade: true
     # It is your own build, and unsigned.
     disable_gpg_check: true
   when: not hipvet_uses_deb
