@@ -34,7 +34,7 @@ jobs:
           echo "$TLS_CRT" >"$tls/tls.crt"
           echo "$TLS_KEY" >"$tls/tls.key"
           hipvet run --inventory canaries.txt --tls-dir "$tls" --suite standard \
-            --expect-driver "$DRIVER" --wait-for-hosts 20m \
+            --expect-driver "$DRIVER" --wait-for-hosts 20m --no-keep \
             --json hipvet.json --junit hipvet.xml --html hipvet.html --markdown hipvet.md
 
       - name: Show the summary

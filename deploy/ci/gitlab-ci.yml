@@ -1,9 +1,17 @@
-# Copy to .gitlab-ci.yml. The runner must have hipvet installed and reach the hosts' port 7461.
+# Copy to .gitlab-ci.yml. The runner, tagged hipvet, must have it and reach the hosts' port 7461.
 # HIPVET_CA_CRT, HIPVET_TLS_CRT and HIPVET_TLS_KEY are protected variables of type File, holding the
 # files of a client from `hipvet certs issue --client`.
 variables:
   DRIVER:
     description: The version that every host must have loaded
+
+# A push is no rollout: start the pipeline with a DRIVER.
+workflow:
+  rules:
+    - if: $DRIVER
+
+default:
+  tags: [hipvet]
 
 stages: [vet, roll-out]
 
@@ -19,7 +27,7 @@ vet:
       cp "$HIPVET_TLS_CRT" "$tls/tls.crt"
       cp "$HIPVET_TLS_KEY" "$tls/tls.key"
       hipvet run --inventory canaries.txt --tls-dir "$tls" --suite standard \
-        --expect-driver "$DRIVER" --wait-for-hosts 20m \
+        --expect-driver "$DRIVER" --wait-for-hosts 20m --no-keep \
         --json hipvet.json --junit hipvet.xml --html hipvet.html
   artifacts:
     when: always
