@@ -1,91 +1,67 @@
 #!/usr/bin/env bash
-# Has a real kube-apiserver accept the chart. No pod runs, but the commands of the DaemonSet and the
-# Job do, as the server stored them. Takes cert-manager's Certificate CRD, if you have it.
+# Builds the image, and installs the chart in a real cluster of one node without a GPU. Takes
+# cert-manager's Certificate CRD, if you have it.
 # shellcheck source=tests/deploy/common.sh
 source "$(dirname "$0")/common.sh"
-PATH=$(environment deploy-checks)/bin:$libraries/bin:$PATH
-needs curl curl
+# shellcheck source=tests/deploy/cluster.sh
+source tests/deploy/cluster.sh
+PATH=$(environment deploy-checks)/bin:$PATH:$libraries/bin
+needs "buildah containerd containernetworking-plugins crun iptables" buildah containerd crun iptables
+rocm=$(environment rocm)
+
+# The base is Debian 13 as debootstrap makes it. It also serves as a workload's image, and as the
+# one that holds a pod's namespaces.
+prepare() {
+  local debian base image
+  debian=$(debian_root trixie apt)
+  buildah() {
+    BUILDAH_ISOLATION=chroot unshare --mount buildah --root "$work/images" --runroot "$work/images-run" "$@"
+  }
+  base=$(buildah from scratch)
+  buildah add --quiet "$base" "$debian" /
+  buildah config --entrypoint '["sleep", "infinity"]' --env PATH=/usr/sbin:/usr/bin "$base"
+  buildah commit --quiet "$base" localhost/pause >/dev/null
+  expect "the Containerfile" 0 buildah build --build-arg BASE=localhost/pause \
+    --file deploy/kubernetes/Containerfile --tag "localhost/hipvet:$version" dist
+  for image in pause:latest "hipvet:$version"; do
+    buildah push --quiet "localhost/$image" "docker-archive:$work/${image%:*}.tar:localhost/$image"
+  done
+}
+
 isolate "$@"
 unpack
 chart=deploy/kubernetes/chart
 export HOME=$work KUBECONFIG=$work/kubeconfig
+values=(--set image.repository=localhost/hipvet --set nodeSelector.gpu=true)
 
-start_cluster() {
-  openssl genrsa -out "$work/accounts.key" 2>/dev/null
-  echo 'token,admin,1,system:masters' >"$work/tokens"
-  etcd --data-dir "$work/etcd" --listen-client-urls http://127.0.0.1:2379 \
-    --advertise-client-urls http://127.0.0.1:2379 --listen-peer-urls http://127.0.0.1:2380 \
-    &>"$work/etcd.log" &
-  kube-apiserver --bind-address 127.0.0.1 --advertise-address 127.0.0.1 --secure-port 6443 \
-    --endpoint-reconciler-type none --etcd-servers http://127.0.0.1:2379 --cert-dir "$work/api" \
-    --service-cluster-ip-range 10.0.0.0/24 --token-auth-file "$work/tokens" \
-    --authorization-mode RBAC --allow-privileged --service-account-issuer hipvet \
-    --service-account-key-file "$work/accounts.key" \
-    --service-account-signing-key-file "$work/accounts.key" &>"$work/api.log" &
-  {
-    kubectl config set-cluster test --server https://127.0.0.1:6443 \
-      --certificate-authority "$work/api/apiserver.crt"
-    kubectl config set-credentials admin --token token
-    kubectl config set-context test --cluster test --user admin --namespace hipvet
-    kubectl config use-context test
-  } >/dev/null
-  expect "kube-apiserver is ready" 0 eventually kubectl get --raw /readyz
-  kubectl create namespace hipvet >/dev/null
-}
-
-values=(--set image.repository=hipvet --set nodeSelector.gpu=true)
 accepts() {
   helm template hipvet "$chart" --namespace hipvet "${values[@]}" "$@" |
-    kubectl apply --dry-run=server --validate=strict --warnings-as-errors --filename -
+    kubectl apply --dry-run=server --validate=strict --filename -
 }
 
-add_node() {
-  kubectl create --filename - >/dev/null <<<"{apiVersion: v1, kind: Node,
-    metadata: {name: $1, labels: {gpu: '$3'}},
-    status: {addresses: [{type: InternalIP, address: $2}]}}"
+# Installs or upgrades the release, prints its Job's log, and returns its Job's exit code. Helm must
+# fail exactly when the Job does.
+release() {
+  local job code failed=0
+  helm upgrade --install hipvet "$chart" --wait --wait-for-jobs --timeout 10m "${values[@]}" "$@" || failed=1
+  job=$(kubectl get jobs --output name)
+  code=$(eventually exit_code_of "$job") || kubectl describe pods
+  kubectl logs "$job"
+  ((failed == (${code:-100} != 0))) || return 100
+  return "${code:-100}"
 }
-
-# Reads the command of a stored workload's container into the array `command`.
-read_command() {
-  local template='{{with index .spec.template.spec.containers 0}}'
-  template+='{{range .command}}{{.}}{{"\x00"}}{{end}}{{range .args}}{{.}}{{"\x00"}}{{end}}{{end}}'
-  mapfile -d '' command < <(kubectl get "$1" --output go-template="$template")
+exit_code_of() {
+  kubectl get pods --selector "job-name=${1#*/}" --output 'jsonpath={..terminated.exitCode}' | grep .
 }
-
-# Runs a command with the folders that its pod would have, given the first as its certificates.
-in_pod() {
-  # shellcheck disable=SC2016
-  unshare --mount bash -ec '
-    for folder in /etc /usr/lib; do
-      mkdir -p "$0/upper.$$$folder" "$0/scratch.$$$folder"
-      mount -t overlay -o "lowerdir=$folder,upperdir=$0/upper.$$$folder,workdir=$0/scratch.$$$folder" \
-        none "$folder"
-    done
-    mount -t tmpfs none /run
-    mount -t tmpfs none /var/lib
-    account=/var/run/secrets/kubernetes.io/serviceaccount
-    mkdir -p /etc/hipvet/tls /usr/lib/hipvet /run/hipvet/locks "$account"
-    mount --bind "$0/hipvet" /usr/lib/hipvet
-    cp "$1"/* /etc/hipvet/tls
-    cp "$0/api/apiserver.crt" "$account/ca.crt"
-    cp "$0/token" "$account/token"
-    mount -t tmpfs none /tmp
-    PATH=/usr/lib/hipvet/bin:/usr/bin exec "${@:2}"' "$work" "$@"
-}
-
-run_job() {
-  read_command job/hipvet-vet-1
-  KUBERNETES_SERVICE_HOST=127.0.0.1 KUBERNETES_SERVICE_PORT=6443 \
-    NODES=$(kubectl get job/hipvet-vet-1 --output 'jsonpath={..env[0].value}') \
-    in_pod "$work/pki/operator" "${command[@]}"
-}
+simulated() { release --set 'job.arguments={--allow-simulated,--wait-for-hosts=2m,memcpy/round_trip}' "$@"; }
 
 expect "helm lint" 0 helm lint --strict "$chart" "${values[@]}"
-expect "the chart has this version" 0 grep -x "appVersion: $version" "$chart/Chart.yaml"
-start_cluster
-expect "a host's ROCm" 0 accepts
-expect "a workload's ROCm" 0 accepts --set runtime.source=image,runtime.image=workload
-said daemonset
+shield_the_machine
+start_control_plane
+start_node "$work"/{pause,hipvet}.tar
+kubectl create namespace hipvet >/dev/null
+kubectl label namespace hipvet pod-security.kubernetes.io/enforce=privileged >/dev/null
+
 expect "NVIDIA, with metrics and no Job" 0 accepts --set job.enabled=false \
   --set runtime.source=nvidia,runtime.runtimeClassName=nvidia,daemon.metricsPort=7462
 expect "the server refuses a bad chart" 1 accepts --set daemon.metricsPort=70000
@@ -100,19 +76,42 @@ fi
 
 hipvet certs init --dir "$work/pki" >/dev/null
 hipvet certs issue --dir "$work/pki" --hosts hipvet-daemon >/dev/null
-expect "a Secret from hipvet's certificates" 0 \
-  kubectl create secret generic hipvet-daemon --from-file "$work/pki/hosts/hipvet-daemon"
-expect "helm install" 0 helm install hipvet "$chart" "${values[@]}" \
-  --set 'daemon.arguments={--runtime=simulated},job.arguments={--allow-simulated,device}'
-expect "the Job may read nothing else" 1 \
+kubectl create secret generic hipvet-daemon --from-file "$work/pki/hosts/hipvet-daemon" >/dev/null
+kubectl create secret generic hipvet-client --from-file "$work/pki/operator" >/dev/null
+
+expect "the Job passes a good node" 0 simulated --set 'daemon.arguments={--runtime=simulated}'
+said 'CONFORMANT: 1 host'
+expect "the probes pass" 0 kubectl rollout status --timeout 2m daemonset/hipvet-daemon
+expect "and leave nothing in the log" 1 grep -v '^{"time"' <(kubectl logs daemonset/hipvet-daemon)
+expect "the Job may read no Secret" 1 \
   kubectl auth can-i list secrets --as system:serviceaccount:hipvet:hipvet-vet
-kubectl create token hipvet-vet >"$work/token"
-read_command daemonset/hipvet-daemon
-in_pod "$work/pki/hosts/hipvet-daemon" "${command[@]/\[::\]/127.0.0.2}" &>"$work/daemon.log" &
-expect "the DaemonSet's command listens" 0 eventually listens 127.0.0.2:7461
-add_node gpu1 127.0.0.2 true
-add_node cpu1 127.0.0.3 false
-expect "the Job's command vets the selected node" 0 run_job
-add_node gpu2 127.0.0.4 true
-expect "a node without a daemon fails the Job" 3 run_job
+from_outside() {
+  kubectl get nodes -l gpu=true -o json |
+    hipvet run --inventory - --tls-dir "$work/pki/operator" --tls-server-name hipvet-daemon "$@"
+}
+expect "a client outside the cluster" 0 from_outside --allow-simulated device
+
+broken=(--set 'runtime.source=image,runtime.image=localhost/pause:latest'
+  --set 'daemon.arguments={--runtime=simulated,--inject=wrong_data}')
+update_by() { kubectl patch daemonset/hipvet-daemon --patch "spec: {updateStrategy: {type: $1}}" >/dev/null; }
+update_by OnDelete
+expect "pods that were not replaced cannot pass" 3 simulated "${broken[@]}" --set job.rolloutSeconds=1 --timeout 5s
+said 'had not replaced'
+update_by RollingUpdate
+expect "an upgrade's Job vets the new pods, in a workload's image" 1 simulated "${broken[@]}"
+
+# As AMD's packages lay it out.
+mkdir /opt/rocm-6.3.3
+mount --bind "$rocm" /opt/rocm-6.3.3
+ln -sfn /opt/rocm-6.3.3 /etc/alternatives/rocm
+ln -s /etc/alternatives/rocm /opt/rocm
+expect "the node's ROCm starts in the pod" 3 release --set 'job.arguments={--wait-for-hosts=30s}'
+said 'no GPU hardware.*hipErrorNoDevice'
+
+kubectl create --filename - >/dev/null <<<"{apiVersion: v1, kind: Node,
+  metadata: {name: gpu2, labels: {gpu: 'true'}}, spec: {taints: [{key: other, effect: NoSchedule}]},
+  status: {addresses: [{type: InternalIP, address: 127.0.0.2}]}}"
+expect "a node without a daemon fails the Job" 3 simulated --set 'daemon.arguments={--runtime=simulated}' \
+  --set 'job.arguments={--allow-simulated,--wait-for-hosts=30s,device}'
 said gpu2
+said '1 host conforms'

@@ -6,7 +6,8 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# The GPU nodes. It selects both where the daemon runs and what the Job vets.
+# The GPU nodes. It selects both where the daemon runs and what the Job vets, so the tolerations must
+# cover these nodes' taints.
 nodeSelector: {}
 
 tolerations:
@@ -55,6 +56,8 @@ job:
   enabled: true
   # For `hipvet run`.
   arguments: [--suite=quick, --wait-for-hosts=5m]
+  # How long it waits for a changed DaemonSet to replace its pods. Past that, it cannot pass.
+  rolloutSeconds: 900
   deadlineSeconds: 3600
   resources:
     requests: {cpu: 100m, memory: 128Mi}

@@ -68,11 +68,14 @@ spec:
             {{- range .Values.daemon.arguments }}
             - {{ . | quote }}
             {{- end }}
-          {{- if eq $source "nvidia" }}
           env:
+            # The runtimes keep caches there, and the rest of the image is read-only.
+            - {name: HOME, value: /tmp}
+            {{- if eq $source "nvidia" }}
             - {name: NVIDIA_VISIBLE_DEVICES, value: all}
             - {name: NVIDIA_DRIVER_CAPABILITIES, value: "compute,utility"}
-          {{- end }}
+            - {name: CUDA_DEVICE_ORDER, value: PCI_BUS_ID}
+            {{- end }}
           ports:
             - {name: grpc, containerPort: 7461, hostPort: 7461}
             {{- with .Values.daemon.metricsPort }}

@@ -21,20 +21,7 @@ spec:
         - name: hipvet
           image: {{ include "hipvet.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
-          # It lists nodes rather than pods, so that a node without a daemon cannot go unnoticed.
-          command:
-            - bash
-            - -euc
-            - |
-              account=/var/run/secrets/kubernetes.io/serviceaccount
-              api=$KUBERNETES_SERVICE_HOST
-              [[ $api != *:* ]] || api=[$api]
-              echo "Authorization: Bearer $(<"$account/token")" |
-                curl --fail --silent --show-error --globoff --retry 3 --header @- \
-                  --cacert "$account/ca.crt" --get --data-urlencode "labelSelector=$NODES" \
-                  --output /tmp/nodes.json "https://$api:$KUBERNETES_SERVICE_PORT/api/v1/nodes"
-              exec hipvet run --inventory /tmp/nodes.json "$@"
-            - vet
+          command: [bash, -c, {{ .Files.Get "vet.sh" | toJson }}, vet]
           args:
             - --tls-dir=/etc/hipvet/tls
             - --tls-server-name={{ .Values.tls.serverName }}
@@ -44,6 +31,8 @@ spec:
             {{- end }}
           env:
             - {name: NODES, value: {{ include "hipvet.nodes" . | quote }}}
+            - {name: DAEMONSET, value: {{ .Release.Name }}-daemon}
+            - {name: ROLLOUT_SECONDS, value: {{ int .Values.job.rolloutSeconds | quote }}}
           securityContext: {{- include "hipvet.unprivileged" . | nindent 12 }}
           resources: {{ toJson .Values.job.resources }}
           volumeMounts:

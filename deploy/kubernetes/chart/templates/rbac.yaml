@@ -13,6 +13,7 @@ metadata:
   labels: {{- include "hipvet.labels" (list . "job") | nindent 4 }}
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list]}
+  - {apiGroups: [apps], resources: [daemonsets], resourceNames: [{{ .Release.Name }}-daemon], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
