@@ -48,7 +48,9 @@ class AmdDriver : public Driver {
   explicit AmdDriver(const Path& root) : root_(root), kfd_(root / "sys/class/kfd/kfd") {}
 
   void Enumerate(v1::HostFacts& facts) override {
-    const std::vector<std::string> nodes = List(kfd_ / "topology/nodes");
+    // A GPU's first partition stands for it, and has the lowest number.
+    std::vector<std::string> nodes = List(kfd_ / "topology/nodes");
+    std::ranges::sort(nodes, {}, ParseNumber);
     v1::DriverFacts& driver = *facts.add_drivers();
     driver.set_vendor(v1::PLATFORM_AMD);
     driver.set_loaded(Exists(root_ / "sys/module/amdgpu") || !nodes.empty());
@@ -125,7 +127,8 @@ class AmdDriver : public Driver {
   }
 
   // KFD lists every process, whatever its namespace.
-  bool HasHiddenUser(const std::string& /*gpu*/) override { return false; }
+  bool ListsHolders(const std::string& /*gpu*/) override { return true; }
+  uint64_t ReadUnlistedMemory(const std::string& /*gpu*/) override { return 0; }
 
  private:
   using CounterFiles = std::optional<std::vector<std::string>>;

@@ -158,8 +158,12 @@ Assessment AssessAftermath(const v1::Host& before, const v1::Aftermath& aftermat
     const v1::ErrorCounters old = gpu.errors();
     gpu.clear_errors();
     const v1::Gpu* after = FindPhysical(aftermath.gpus(), gpu.pci_address());
-    if (after == nullptr || !after->has_errors()) continue;
-    const v1::ErrorCounters& now = *gpu.mutable_errors() = after->errors();
+    if (after != nullptr && after->has_errors()) *gpu.mutable_errors() = after->errors();
+    const v1::ErrorCounters& now = gpu.errors();
+    if (old.has_uncorrectable() && !now.has_uncorrectable()) {
+      Note("errors_unknown", gpu, "no longer gives its error counts, as during a reset",
+           assessment.findings);
+    }
     if (old.has_uncorrectable() && now.uncorrectable() > old.uncorrectable()) {
       assessment.findings.push_back(MakeFinding(
           "new_errors", v1::VERDICT_NONCONFORMANT,

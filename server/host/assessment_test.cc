@@ -80,6 +80,34 @@ TEST_F(AmdHost, PartitionsCountAsTheirGpuUnderEitherAddress) {
                                      "in the driver but 7 in the runtime")));
 }
 
+TEST_F(AmdHost, AGpuIsKnownByItsFirstPartitionWhateverTheNodesNumbers) {
+  AddGpus(2, 8);  // The second has nodes 9 to 16.
+  EXPECT_EQ(With(2, 8).host.gpus(1).uuid(), "GPU-ab54a98ceb1f0adb");
+  fake_.Remove("sys/bus");
+  EXPECT_THAT(Lines(With(2, 8, 2)), IsEmpty());
+}
+
+TEST_F(AmdHost, TheLinkIsTheOneThatLeavesThePackage) {
+  AddGpus(1);
+  // A Radeon, both of whose ports are ATI's, and an MI300A, which has none.
+  fake_.Add({"0000:92:00.0", "0x8086", "0x352a", "0x060400", "pcieport"});
+  const std::string upstream =
+      fake_.Add({"0000:93:00.0", "0x1002", "0x1478", "0x060400", "pcieport", "0000:92:00.0/"});
+  const std::string above = "0000:92:00.0/0000:93:00.0/";
+  fake_.Add({"0000:94:00.0", "0x1002", "0x1479", "0x060400", "pcieport", above});
+  fake_.Add({"0000:95:00.0", "0x1002", "0x744c", "0x030000", "amdgpu", above + "0000:94:00.0/"});
+  fake_.Add({"0000:a4:00.0", "0x1022", "0x14fc", "0x060400", "pcieport"});
+  const std::string direct =
+      fake_.Add({"0000:a5:00.0", "0x1002", "0x74a0", "0x120000", "amdgpu", "0000:a4:00.0/"});
+  fake_.Write(gpus_[0] + "../../current_link_width", "8");
+  fake_.Write(upstream + "current_link_width", "4");
+  fake_.Write(direct + "current_link_width", "2");
+  const v1::Host host = With(3).host;
+  EXPECT_EQ(host.gpus(0).pcie().width(), 8);
+  EXPECT_EQ(host.gpus(1).pcie().width(), 4);
+  EXPECT_EQ(host.gpus(2).pcie().width(), 2);
+}
+
 TEST_F(AmdHost, EachGpuMustReachTheDriverAndTheRuntime) {
   AddGpus(2);
   fake_.AddMi300(2, 1, "");
@@ -181,7 +209,8 @@ TEST_F(AmdHost, OnlyANewUncorrectableErrorFailsAGpu) {
   fake_.Write(gpus_[3] + "ras/aca_umc", "Query currently inaccessible");
   const Assessment after = AssessAftermath(host, machine.ReadAftermath());
   EXPECT_THAT(Lines(after), ElementsAre(StartsWith("nonconformant new_errors: GPU 0000:85:00.0"),
-                                        StartsWith("conformant corrected_errors: GPU 0000:95")));
+                                        StartsWith("conformant corrected_errors: GPU 0000:95"),
+                                        StartsWith("conformant errors_unknown: GPU 0000:b5")));
   EXPECT_EQ(after.host.gpus(1).errors().correctable(), 4);
   EXPECT_FALSE(after.host.gpus(3).errors().has_uncorrectable());
 }

@@ -61,16 +61,6 @@ v1::Finding ExplainAbsence(const v1::HostFacts& facts, const v1::Runtime& runtim
 
 }  // namespace
 
-v1::Finding MakeFinding(std::string_view kind, v1::Verdict verdict, std::string_view message,
-                        std::string_view gpu) {
-  v1::Finding finding;
-  finding.set_kind(kind);
-  finding.set_verdict(verdict);
-  finding.set_message(message);
-  finding.set_gpu(gpu);
-  return finding;
-}
-
 bool IsExpected(const v1::Adapter& adapter) {
   // Any other driver, such as vfio-pci, pci-stub or AMD's gim, holds it for virtual machines.
   const std::set<std::string_view> host_drivers = {"", "amdgpu", "nvidia", "nouveau", "NovaCore"};
@@ -104,10 +94,10 @@ std::string ExplainAccess(const v1::HostFacts& facts, const v1::DeviceFile& file
                            path);
   }
   if (facts.container()) return absl::StrFormat("this container has no %s; pass it in", path);
-  return absl::StrCat(path, " does not exist; ",
-                      path.starts_with("/dev/nvidia")
-                          ? "run `nvidia-smi` and `nvidia-modprobe -u -c 0` as root"
-                          : "check udev and the kernel's log");
+  return absl::StrCat(path, path.starts_with("/dev/nvidia")
+                                ? " does not exist, or no module serves it; run `nvidia-smi` and "
+                                  "`nvidia-modprobe -u -c 0` as root, or restart hipvetd's unit"
+                                : " does not exist; check udev and the kernel's log");
 }
 
 std::vector<v1::Finding> FindAbsentGpus(const v1::HostFacts& facts, const v1::Runtime& runtime) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "hipvet/v1/probe.pb.h"
-#include "hipvet/v1/result.pb.h"
+#include "server/host/finding.h"
 
 namespace hipvet::host {
 
@@ -24,9 +24,6 @@ const v1::DeviceFile* FirstClosed(const google::protobuf::RepeatedPtrField<v1::D
 
 // Follows each GPU from the bus through the driver to a runtime that has started.
 std::vector<v1::Finding> FindAbsentGpus(const v1::HostFacts& facts, const v1::Runtime& runtime);
-
-v1::Finding MakeFinding(std::string_view kind, v1::Verdict verdict, std::string_view message,
-                        std::string_view gpu = "");
 
 }  // namespace hipvet::host
 

@@ -81,6 +81,18 @@ TEST_F(Diagnosis, NoAccessNamesTheFileAndItsGroup) {
   EXPECT_EQ(Of(NoDevice()), "inconclusive no_access: this container has no /dev/kfd; pass it in");
 }
 
+TEST_F(Diagnosis, ADeviceFileThatOutlivedItsModuleIsNoFaultOfTheHost) {
+  fake_.AddH100(0);
+  const Failure unknown = FailureAt(Failure::STAGE_INITIALIZE, 999);
+  for (const std::string stale : {"", "\n509 nvidia-uvm", "\n510 nvidia-uvm"}) {
+    fake_.Write("proc/devices", "Character devices:\n195 nvidia" + stale);
+    EXPECT_THAT(Of(unknown), AllOf(StartsWith("inconclusive no_access: /dev/nvidia-uvm"),
+                                   HasSubstr("nvidia-modprobe")));
+  }
+  fake_.Write("proc/devices", "Character devices:\n  0 nvidia-uvm\n195 nvidia");
+  EXPECT_THAT(Of(unknown), StartsWith("nonconformant runtime_failed"));
+}
+
 TEST_F(Diagnosis, MissingLibraryListsThePaths) {
   fake_.AddMi300(0);
   EXPECT_THAT(Of(FailureAt(Failure::STAGE_NOT_FOUND)),

@@ -38,8 +38,11 @@ class Driver {
 
   virtual std::set<Holder> ReadHolders(const std::set<std::string>& gpus) = 0;
 
-  // Whether a GPU without holders is in use all the same, by a process hidden from this one.
-  virtual bool HasHiddenUser(const std::string& gpu) = 0;
+  // Whether ReadHolders can tell at all.
+  virtual bool ListsHolders(const std::string& gpu) = 0;
+
+  // The bytes in use that no holder is charged with. Zero if unknown.
+  virtual uint64_t ReadUnlistedMemory(const std::string& gpu) = 0;
 };
 
 std::unique_ptr<Driver> NewAmdDriver(const Path& root);

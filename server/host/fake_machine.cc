@@ -58,11 +58,12 @@ std::string FakeMachine::Add(const PciDevice& device) const {
 }
 
 std::string FakeMachine::AddMi300(int index, int partitions, const std::string& driver) {
-  // A root port, then the two ports of the switch in the GPU's package.
+  // A root port, then the switch in the GPU's package: 1022:1500 above 1002:1501.
   std::string under;
   for (const int port : {2, 3, 4}) {
     const std::string address = absl::StrFormat("0000:%x%d:00.0", index + 8, port);
-    Add({address, port == 2 ? "0x1022" : "0x1002", "0x1500", "0x060400", "pcieport", under});
+    Add({address, port == 4 ? "0x1002" : "0x1022", absl::StrFormat("%#x", 0x14fd + port),
+         "0x060400", "pcieport", under});
     absl::StrAppend(&under, address, "/");
   }
   const std::string folder = Add({Address(index), "0x1002", "0x74a1", "0x120000", driver, under});

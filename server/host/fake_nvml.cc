@@ -70,6 +70,16 @@ nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned* mode, unsigned*
   return Answer("mig", device, mode);
 }
 
+nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t device, unsigned* count) {
+  return Answer("instances", device, count);
+}
+
+// Instances answer as GPUs 100 and up.
+nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t /*device*/, unsigned index,
+                                                 nvmlDevice_t* instance) {
+  return nvmlDeviceGetHandleByIndex_v2(100 + index, instance);
+}
+
 nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t device, unsigned* width) {
   return Answer("width", device, width);
 }
@@ -101,10 +111,15 @@ nvmlReturn_t nvmlDeviceGetDisplayActive(nvmlDevice_t device, nvmlEnableState_t* 
 
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned* count,
                                                      nvmlProcessInfo_t* processes) {
+  if (nvmlReturn_t refusal{}; Answer("refusal", device, &refusal) == NVML_SUCCESS) return refusal;
+  unsigned long long each = 0;
+  Answer("each_uses", device, &each);
   const std::vector<uint64_t> pids = Numbers("pids" + std::to_string(IndexOf(device)));
   const bool fits = pids.size() <= *count;
   *count = pids.size();
   if (!fits) return NVML_ERROR_INSUFFICIENT_SIZE;
-  for (const uint64_t pid : pids) *processes++ = {.pid = static_cast<unsigned>(pid)};
+  for (const uint64_t pid : pids) {
+    *processes++ = {.pid = static_cast<unsigned>(pid), .usedGpuMemory = each};
+  }
   return NVML_SUCCESS;
 }

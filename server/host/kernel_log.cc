@@ -34,18 +34,14 @@ std::string_view GpuMessage(std::string_view line) {
 }  // namespace
 
 KernelLog::KernelLog(const Path& file)
-    : fd_(open(file.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)) {
-  if (fd_ >= 0) lseek(fd_, 0, SEEK_END);
-}
-
-KernelLog::~KernelLog() {
-  if (fd_ >= 0) close(fd_);
+    : file_(open(file.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)) {
+  if (file_.valid()) lseek(file_.get(), 0, SEEK_END);
 }
 
 const std::deque<std::string>& KernelLog::Read() {
   std::array<char, 8192> record;
-  for (int reads = 0; fd_ >= 0 && reads < kMaxReads; ++reads) {
-    const ssize_t size = read(fd_, record.data(), record.size());
+  for (int reads = 0; file_.valid() && reads < kMaxReads; ++reads) {
+    const ssize_t size = read(file_.get(), record.data(), record.size());
     if (size < 0 && errno == EPIPE) continue;  // Records were overwritten; the rest follow.
     if (size <= 0) break;
     for (std::string_view line : absl::StrSplit(std::string_view(record.data(), size), '\n')) {

@@ -4,6 +4,7 @@
 #include <deque>
 #include <string>
 
+#include "common/files/descriptor.h"
 #include "server/host/sysfs.h"
 
 namespace hipvet::host {
@@ -13,15 +14,12 @@ class KernelLog {
  public:
   // `file` is /dev/kmsg. Most hosts let only CAP_SYSLOG read it; the log then stays empty.
   explicit KernelLog(const Path& file);
-  KernelLog(const KernelLog&) = delete;
-  KernelLog& operator=(const KernelLog&) = delete;
-  ~KernelLog();
 
   // A bounded number of lines: the first, which name a fault's cause, and the latest.
   const std::deque<std::string>& Read();
 
  private:
-  const int fd_;
+  const Descriptor file_;
   std::deque<std::string> lines_;
 };
 

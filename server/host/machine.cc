@@ -25,6 +25,10 @@ constexpr int kExitPauses = 20;
 
 // Stands for a user of whom only the memory shows.
 constexpr uint32_t kHiddenPid = 0;
+// Less than a CUDA context takes on a data-centre GPU, and far more than an idle one shows.
+constexpr uint64_t kLeastHiddenMemory = uint64_t{256} << 20;
+// Our own memory can be unaccounted for at one look, while it changes hands.
+constexpr int kLooksToConfirm = 4;
 
 void ReadIdentity(const Path& root, v1::HostFacts& facts) {
   v1::Host& host = *facts.mutable_host();
@@ -80,6 +84,12 @@ void MarkConsoleCards(const Path& root, v1::HostFacts& facts) {
   for (v1::Adapter& adapter : *facts.mutable_adapters()) {
     if (!adapter.in_driver() && displays(adapter)) adapter.set_incidental(true);
   }
+}
+
+std::set<std::string> AdaptersOf(const std::map<std::string, std::string>& asked) {
+  std::set<std::string> gpus;
+  for (const auto& [spelling, adapter] : asked) gpus.insert(adapter);
+  return gpus;
 }
 
 v1::GpuUsers Report(const std::map<std::string, std::string>& asked, const std::set<Holder>& users,
@@ -138,29 +148,73 @@ void Machine::ReadGpus(const std::string& nvml, v1::Platform vendor) {
 
 v1::GpuUsers Machine::UsersBeforeCases(const v1::ProbeCommand::Gpus& gpus) {
   const Asked asked = Resolve(gpus);
+  const std::set<std::string> adapters = AdaptersOf(asked);
+  Sighting sighting;
+  std::set<Holder> users;
   for (int pauses = 0;; ++pauses) {
-    const Sighting sighting = Look(asked, /*for_hidden_users=*/!host_namespace_);
-    const std::set<Holder> users = filter_.BeforeCases(sighting);
+    sighting = Look(adapters);
+    users = filter_.BeforeCases(sighting);
+    for (const std::string& gpu : adapters) {
+      Driver* const driver = DriverOf(gpu);
+      if (!host_namespace_ && driver != nullptr &&
+          std::ranges::count(users, gpu, &Holder::gpu) == 0 &&
+          driver->ReadUnlistedMemory(gpu) >= kLeastHiddenMemory) {
+        users.insert({gpu, kHiddenPid});
+      }
+    }
     const auto settled = [&](const Holder& user) {
       return sighting.processes.contains(user.pid) || users_before_cases_.contains(user);
     };
-    if (pauses == kExitPauses || std::ranges::all_of(users, settled)) {
-      users_before_cases_ = users;
-      return Report(asked, users, sighting.processes);
-    }
+    if (pauses == kExitPauses || std::ranges::all_of(users, settled)) break;
     absl::SleepFor(kExitPause);
   }
+  users_before_cases_ = users;
+  suspicious_looks_.clear();
+  v1::GpuUsers report = Report(asked, users, sighting.processes);
+  for (const auto& [spelling, gpu] : asked) {
+    Driver* const driver = DriverOf(gpu);
+    if (driver != nullptr && !driver->ListsHolders(gpu)) {
+      report.add_gpus()->set_pci_address(spelling);
+    }
+  }
+  return report;
 }
 
 v1::GpuUsers Machine::UsersDuringCases(const v1::ProbeCommand::Gpus& gpus) {
   const Asked asked = Resolve(gpus);
-  const Sighting sighting = Look(asked, /*for_hidden_users=*/false);
+  const std::set<std::string> adapters = AdaptersOf(asked);
+  const Sighting sighting = Look(adapters);
   std::set<Holder> users = filter_.DuringCases(sighting);
-  // With our own memory on the GPU there is no telling whether a hidden user has left.
-  for (const Holder& user : users_before_cases_) {
-    if (user.pid == kHiddenPid) users.insert(user);
+  for (const std::string& gpu : adapters) {
+    // A hidden user stays for the rest of the job, which has given way to it by then.
+    const Holder hidden{gpu, kHiddenPid};
+    if (users_before_cases_.contains(hidden) || GainedHiddenUser(gpu, sighting)) {
+      users.insert(hidden);
+    }
   }
   return Report(asked, users, sighting.processes);
+}
+
+// A look counts only if it can account for all that is ours: the driver lists a worker on the GPU
+// by the number that it has here, and none is giving up its memory.
+bool Machine::GainedHiddenUser(const std::string& gpu, const Sighting& sighting) {
+  if (host_namespace_) return false;
+  int& looks = suspicious_looks_[gpu];
+  if (looks == kLooksToConfirm) return true;
+  std::vector<uint32_t> workers;
+  for (const auto& [pid, process] : sighting.processes) {
+    if (process.ours && process.exiting) return false;
+    if (process.ours && sighting.holders.contains({gpu, pid})) workers.push_back(pid);
+  }
+  if (workers.empty()) return false;
+  uint64_t unlisted = DriverOf(gpu)->ReadUnlistedMemory(gpu);
+  for (const uint32_t pid : workers) {
+    // Reading a worker's mappings can hold it up, so that is done only if it matters.
+    if (unlisted >= kLeastHiddenMemory)
+      unlisted -= std::min(unlisted, ReadManagedBytes(root_, pid));
+  }
+  looks = unlisted >= kLeastHiddenMemory ? looks + 1 : 0;
+  return looks == kLooksToConfirm;
 }
 
 v1::Aftermath Machine::ReadAftermath() {
@@ -192,19 +246,14 @@ Machine::Asked Machine::Resolve(const v1::ProbeCommand::Gpus& gpus) const {
   return asked;
 }
 
-Sighting Machine::Look(const Asked& asked, bool for_hidden_users) {
-  std::set<std::string> gpus;
-  for (const auto& [spelling, adapter] : asked) gpus.insert(adapter);
+Driver* Machine::DriverOf(const std::string& gpu) const {
+  const auto driver = drivers_.find(FindPhysical(facts_.adapters(), gpu)->gpu().vendor());
+  return driver == drivers_.end() ? nullptr : driver->second.get();
+}
+
+Sighting Machine::Look(const std::set<std::string>& gpus) {
   Sighting sighting;
-  for (const auto& [platform, driver] : drivers_) {
-    sighting.holders.merge(driver->ReadHolders(gpus));
-    for (const std::string& gpu : gpus) {
-      if (for_hidden_users && std::ranges::count(sighting.holders, gpu, &Holder::gpu) == 0 &&
-          driver->HasHiddenUser(gpu)) {
-        sighting.holders.insert({gpu, kHiddenPid});
-      }
-    }
-  }
+  for (const auto& [platform, driver] : drivers_) sighting.holders.merge(driver->ReadHolders(gpus));
   std::set<uint32_t> pids;
   for (const Holder& holder : sighting.holders) pids.insert(holder.pid);
   if (!drivers_.empty()) {

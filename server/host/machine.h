@@ -30,7 +30,10 @@ class Machine {
 
   void ReadGpus(const std::string& nvml, v1::Platform vendor);
   Asked Resolve(const v1::ProbeCommand::Gpus& gpus) const;
-  Sighting Look(const Asked& asked, bool for_hidden_users);
+  Sighting Look(const std::set<std::string>& gpus);
+  // The one that serves the adapter, or null for the simulator.
+  Driver* DriverOf(const std::string& gpu) const;
+  bool GainedHiddenUser(const std::string& gpu, const Sighting& sighting);
 
   const Path root_;
   const bool host_namespace_;
@@ -39,6 +42,8 @@ class Machine {
   v1::HostFacts facts_;
   std::map<v1::Platform, std::unique_ptr<Driver>> drivers_;
   std::set<Holder> users_before_cases_;
+  // For each GPU, how many looks in a row have found memory that nobody accounts for.
+  std::map<std::string, int> suspicious_looks_;
 };
 
 }  // namespace hipvet::host

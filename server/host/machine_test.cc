@@ -3,6 +3,7 @@
 #include "server/host/machine.h"
 
 #include <fstream>
+#include <optional>
 
 #include "absl/strings/str_cat.h"
 #include "gmock/gmock.h"
@@ -105,6 +106,74 @@ TEST_F(Users, InAContainerMemoryBetraysAnUnlistedUser) {
   fake_.EnterContainer();
   EXPECT_THAT(Lines(fake_.Probe().UsersBeforeCases({})),
               ElementsAre("0000:a5:00.0 0 a process outside this container"));
+}
+
+// A worker with 1 GiB on a GPU whose driver lists only this container's processes.
+class HiddenUsers : public Users {
+ protected:
+  HiddenUsers() {
+    fake_.AddH100(0);
+    fake_.EnterContainer();
+    fake_.AddProcess(7, "hipvet-worker", 1);
+    fake_.Write("nvml/display0", "0");
+    fake_.Write("nvml/pids0", "7");
+    fake_.Write("nvml/each_uses0", absl::StrCat(1 << 30));
+    machine_.emplace(fake_.root(), "server/host/libnvidia-ml.so.1", v1::ProbeCommand::Start());
+  }
+
+  std::vector<std::string> LookAt(uint64_t used_mib, int looks) {
+    fake_.Write("nvml/used0", absl::StrCat(used_mib << 20));
+    while (--looks > 0) machine_->UsersDuringCases({});
+    return Lines(machine_->UsersDuringCases({}));
+  }
+
+  std::optional<Machine> machine_;
+};
+
+TEST_F(HiddenUsers, MemoryThatStaysUnaccountedForIsAWorkload) {
+  EXPECT_THAT(LookAt(1040, 10), IsEmpty());
+  EXPECT_THAT(LookAt(1500, 3), IsEmpty());
+  EXPECT_THAT(LookAt(1040, 1), IsEmpty());
+  EXPECT_THAT(LookAt(1500, 3), IsEmpty());
+  EXPECT_THAT(LookAt(1500, 1), ElementsAre("0000:85:00.0 0 a process outside this container"));
+  EXPECT_THAT(LookAt(1040, 1), SizeIs(1));
+}
+
+TEST_F(HiddenUsers, OurManagedMemoryIsNone) {
+  fake_.Write("proc/7/maps",
+              "7e0000000000-7f0000000000 ---p 00000000 00:00 0 \n"
+              "7f0000000000-7f0080000000 rw-s 7f0000000000 00:05 871    /dev/nvidia-uvm");
+  EXPECT_THAT(LookAt(3 * 1024, 10), IsEmpty());
+  EXPECT_THAT(LookAt(4 * 1024, 10), SizeIs(1));
+}
+
+TEST_F(HiddenUsers, NorIsOurMemoryThatTheDriverDoesNotChargeToUs) {
+  fake_.AddProcess(8, "hipvet-worker", 1, /*flags=*/4);
+  EXPECT_THAT(LookAt(9000, 10), IsEmpty());
+  fake_.Remove("proc/8");
+  fake_.Write("nvml/each_uses0", absl::StrCat(~uint64_t{0}));
+  EXPECT_THAT(LookAt(9000, 10), IsEmpty());
+  fake_.Remove("nvml/pids0");
+  EXPECT_THAT(LookAt(9000, 10), IsEmpty());
+}
+
+TEST_F(Users, AGpuWhoseUsersCannotBeListedIsNotCalledIdle) {
+  fake_.AddH100(0);
+  fake_.Write("nvml/refusal0", "4");
+  const auto unknown = [&] {
+    const v1::GpuUsers users = fake_.Probe().UsersBeforeCases({});
+    return users.gpus_size() == 1 && users.gpus(0).users().empty();
+  };
+  EXPECT_TRUE(unknown());
+
+  fake_.Write("nvml/instances0", "2");
+  EXPECT_THAT(fake_.Probe().UsersBeforeCases({}).gpus(), IsEmpty());
+  fake_.AddProcess(kPid, "train", 1);
+  fake_.Write("nvml/pids101", absl::StrCat(kPid));
+  EXPECT_THAT(Lines(fake_.Probe().UsersBeforeCases({})), ElementsAre("0000:85:00.0 5000000 train"));
+
+  fake_.Remove("nvml");
+  EXPECT_TRUE(unknown());
 }
 
 TEST_F(Users, AnyNumberIsListed) {

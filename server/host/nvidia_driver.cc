@@ -3,12 +3,17 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <nvml.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 
+#include <algorithm>
 #include <array>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
@@ -21,12 +26,24 @@
 namespace hipvet::host {
 namespace {
 
-// Less than a CUDA context takes on a data-centre GPU, and far more than an idle one shows.
-constexpr uint64_t kLeastMemoryInUse = uint64_t{256} << 20;
-
+using ProcessList = std::optional<std::vector<nvmlProcessInfo_t>>;
 using Text = std::array<char, NVML_DEVICE_NAME_V2_BUFFER_SIZE>;
 
 bool Ok(nvmlReturn_t result) { return result == NVML_SUCCESS; }
+
+// The file outlives its module. CUDA mends that through a setuid helper, which a service cannot
+// run.
+v1::DeviceFile CheckUnifiedMemoryFile(const Path& root) {
+  v1::DeviceFile file = CheckDeviceFile(root, "/dev/nvidia-uvm");
+  const std::string majors = ReadText(root / "proc/devices") + "\n";
+  struct stat status{};
+  if (absl::StrContains(majors, " nvidia") &&
+      stat((root / "dev/nvidia-uvm").c_str(), &status) == 0 &&
+      !absl::StrContains(majors, absl::StrFormat("\n%3d nvidia-uvm\n", major(status.st_rdev)))) {
+    file.set_access(v1::DeviceFile::ACCESS_MISSING);
+  }
+  return file;
+}
 
 class NvidiaDriver : public Driver {
  public:
@@ -49,7 +66,7 @@ class NvidiaDriver : public Driver {
       driver.set_version(Printable(text.data()));
     }
     *driver.add_files() = CheckDeviceFile(root_, "/dev/nvidiactl");
-    *driver.add_files() = CheckDeviceFile(root_, "/dev/nvidia-uvm");
+    *driver.add_files() = CheckUnifiedMemoryFile(root_);
 
     // A container sees which driver has each GPU on the bus, but only its own in /proc and NVML.
     for (v1::Adapter& adapter : *facts.mutable_adapters()) {
@@ -118,29 +135,32 @@ class NvidiaDriver : public Driver {
 
   std::set<Holder> ReadHolders(const std::set<std::string>& gpus) override {
     std::set<Holder> holders;
-    for (const auto& [gpu, device] : handles_) {
-      if (!gpus.contains(gpu)) continue;
-      unsigned count = 32;
-      std::vector<nvmlProcessInfo_t> processes;
-      nvmlReturn_t result = NVML_ERROR_INSUFFICIENT_SIZE;
-      for (int tries = 0; tries < 3 && result == NVML_ERROR_INSUFFICIENT_SIZE; ++tries) {
-        processes.resize(count *= 2);
-        result = NVML(nvmlDeviceGetComputeRunningProcesses_v3, device, &count, processes.data());
-      }
-      for (unsigned i = 0; Ok(result) && i < count; ++i) holders.insert({gpu, processes[i].pid});
+    for (const std::string& gpu : gpus) {
+      const ProcessList processes = ListProcesses(Handle(gpu));
+      if (!processes) continue;
+      for (const nvmlProcessInfo_t& process : *processes) holders.insert({gpu, process.pid});
     }
     return holders;
   }
 
+  bool ListsHolders(const std::string& gpu) override {
+    return ListProcesses(Handle(gpu)).has_value();
+  }
+
   // Recent drivers leave out the processes of other PID namespaces, but not their memory.
-  bool HasHiddenUser(const std::string& gpu) override {
+  uint64_t ReadUnlistedMemory(const std::string& gpu) override {
     const nvmlDevice_t device = Handle(gpu);
-    nvmlMemory_v2_t memory{.version = nvmlMemory_v2};
     nvmlEnableState_t display = NVML_FEATURE_DISABLED;
-    return device != nullptr && Ok(NVML(nvmlDeviceGetMemoryInfo_v2, device, &memory)) &&
-           memory.used >= kLeastMemoryInUse &&
-           Ok(NVML(nvmlDeviceGetDisplayActive, device, &display)) &&
-           display == NVML_FEATURE_DISABLED;
+    if (device == nullptr || !Ok(NVML(nvmlDeviceGetDisplayActive, device, &display)) ||
+        display != NVML_FEATURE_DISABLED) {
+      return 0;
+    }
+    // A holder may allocate or free meanwhile, so its memory is read on both sides.
+    const uint64_t before = ListedMemory(device);
+    nvmlMemory_v2_t memory{.version = nvmlMemory_v2};
+    if (!Ok(NVML(nvmlDeviceGetMemoryInfo_v2, device, &memory))) return 0;
+    const uint64_t listed = std::max(before, ListedMemory(device));
+    return memory.used > listed ? memory.used - listed : 0;
   }
 
  private:
@@ -154,6 +174,49 @@ class NvidiaDriver : public Driver {
   nvmlDevice_t Handle(const std::string& gpu) const {
     const auto found = handles_.find(gpu);
     return found == handles_.end() ? nullptr : found->second;
+  }
+
+  ProcessList AskForProcesses(nvmlDevice_t device) const {
+    unsigned count = 32;
+    std::vector<nvmlProcessInfo_t> processes;
+    nvmlReturn_t result = NVML_ERROR_INSUFFICIENT_SIZE;
+    for (int tries = 0; tries < 3 && result == NVML_ERROR_INSUFFICIENT_SIZE; ++tries) {
+      processes.resize(count *= 2);
+      result = NVML(nvmlDeviceGetComputeRunningProcesses_v3, device, &count, processes.data());
+    }
+    if (!Ok(result)) return std::nullopt;
+    processes.resize(count);
+    return processes;
+  }
+
+  // With MIG on, it takes privileges to ask of the whole GPU, but none to ask of each instance.
+  ProcessList ListProcesses(nvmlDevice_t device) const {
+    if (device == nullptr) return std::nullopt;
+    ProcessList all = AskForProcesses(device);
+    unsigned instances = 0;
+    if (all || !Ok(NVML(nvmlDeviceGetMaxMigDeviceCount, device, &instances))) return all;
+    for (unsigned index = 0; index < instances; ++index) {
+      nvmlDevice_t instance = nullptr;
+      if (!Ok(NVML(nvmlDeviceGetMigDeviceHandleByIndex, device, index, &instance))) continue;
+      const ProcessList some = AskForProcesses(instance);
+      if (!some) return std::nullopt;
+      if (!all) all.emplace();
+      all->insert(all->end(), some->begin(), some->end());
+    }
+    return all;
+  }
+
+  // The most there can be, if the driver does not say.
+  uint64_t ListedMemory(nvmlDevice_t device) const {
+    constexpr uint64_t kUnknown = NVML_VALUE_NOT_AVAILABLE;
+    const ProcessList processes = ListProcesses(device);
+    if (!processes) return kUnknown;
+    uint64_t bytes = 0;
+    for (const nvmlProcessInfo_t& process : *processes) {
+      if (process.usedGpuMemory == kUnknown) return kUnknown;
+      bytes += process.usedGpuMemory;
+    }
+    return bytes;
   }
 
   // libnvidia-ml.so.1 is a link to libnvidia-ml.so.580.65.06.

@@ -46,12 +46,20 @@ uint32_t ReadWidth(const Path& file) {
   return width <= 32 ? width : 0;
 }
 
+// Most of AMD's GPUs sit behind a switch in their own package, whose inner link is always at its
+// best. Only the switch's downstream port tells: an MI300X's upstream one has the processors'
+// vendor number, as a root port may.
+Path PortToHost(const Path& device) {
+  const Path downstream = device.parent_path();
+  const Path upstream = downstream.parent_path();
+  return ReadNumber(downstream / "vendor") == kAmdGraphics && Exists(upstream / "vendor") ? upstream
+                                                                                          : device;
+}
+
 void ReadLink(const Path& device, v1::Adapter& adapter) {
-  // AMD's GPUs sit behind a switch in their own package. The link to the host is that switch's.
-  std::error_code ignored;
-  Path port = std::filesystem::canonical(device, ignored);
-  if (port.empty()) return;
-  while (ReadNumber(port.parent_path() / "vendor") == kAmdGraphics) port = port.parent_path();
+  std::error_code unknown;
+  const Path port = PortToHost(std::filesystem::canonical(device, unknown));
+  if (unknown) return;
   const uint32_t width = ReadWidth(port / "current_link_width");
   if (width == 0) return;
   v1::PcieLink& link = *adapter.mutable_gpu()->mutable_pcie();

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 
@@ -87,6 +88,22 @@ Processes ReadContainerProcesses(const Path& root, const std::set<uint32_t>& pid
     }
   }
   return processes;
+}
+
+uint64_t ReadManagedBytes(const Path& root, uint32_t pid) {
+  uint64_t bytes = 0;
+  // A line is `BEGIN-END MODE OFFSET DEVICE INODE FILE`.
+  for (const std::string_view line :
+       absl::StrSplit(ReadText(root / "proc" / std::to_string(pid) / "maps"), '\n')) {
+    if (!absl::StrContains(line, "/nvidia-uvm")) continue;
+    const std::pair<std::string_view, std::string_view> range =
+        absl::StrSplit(line, absl::ByAnyChar("- "));
+    if (uint64_t begin = 0, end = 0;
+        absl::SimpleHexAtoi(range.first, &begin) && absl::SimpleHexAtoi(range.second, &end)) {
+      bytes += end - begin;
+    }
+  }
+  return bytes;
 }
 
 }  // namespace hipvet::host

@@ -31,6 +31,9 @@ Processes ReadProcesses(const Path& root, const std::set<uint32_t>& pids);
 // only sign that a driver's number means the process that has it here.
 Processes ReadContainerProcesses(const Path& root, const std::set<uint32_t>& pids);
 
+// The most that CUDA's managed memory can take for the process. NVML charges it to nobody.
+uint64_t ReadManagedBytes(const Path& root, uint32_t pid);
+
 }  // namespace hipvet::host
 
 #endif  // HIPVET_SERVER_HOST_PROCESSES_H_

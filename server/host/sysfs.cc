@@ -1,20 +1,18 @@
 #include "server/host/sysfs.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <grp.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "common/files/files.h"
 
 namespace hipvet::host {
 
@@ -25,16 +23,7 @@ std::string Printable(std::string_view text) {
   return printable;
 }
 
-std::string ReadText(const Path& file) {
-  const int fd = open(file.c_str(), O_RDONLY | O_CLOEXEC);
-  if (fd < 0) return "";
-  const absl::Cleanup closer = [fd] { close(fd); };
-  std::string text;
-  std::array<char, 4096> block;
-  ssize_t size = 0;
-  while ((size = read(fd, block.data(), block.size())) > 0) text.append(block.data(), size);
-  return size < 0 ? "" : Printable(text);
-}
+std::string ReadText(const Path& file) { return Printable(ReadFile(file).value_or("")); }
 
 std::optional<uint64_t> ParseNumber(std::string_view text) {
   uint64_t number = 0;

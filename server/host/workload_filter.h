@@ -24,7 +24,8 @@ struct Sighting {
 //
 // In the host's PID namespace it looks each one up. In a container a driver's numbers may mean
 // nothing, so it counts: before a job's first batch every holder is a workload, and afterwards
-// there is one if more have come than there are processes of ours to account for them.
+// there is one if more have come than there are processes of ours to account for them. A process
+// cannot account for a holder that came before it.
 class WorkloadFilter {
  public:
   // How long a driver may go on listing a process of ours that has ended.
@@ -41,12 +42,18 @@ class WorkloadFilter {
   std::set<Holder> DuringCases(const Sighting& sighting);
 
  private:
+  struct Seen {
+    absl::Duration first;
+    absl::Duration last;
+  };
+
   std::set<Holder> NotKnownAsOurs(const Sighting& sighting);
+  std::set<Holder> SurplusBy(absl::Duration time, std::set<Holder> newcomers,
+                             const Sighting& sighting) const;
   std::set<Holder> Surplus(const std::set<Holder>& newcomers, const Sighting& sighting);
 
   const bool host_namespace_;
-  // When each process of ours was last seen.
-  std::map<uint32_t, absl::Duration> ours_;
+  std::map<uint32_t, Seen> ours_;
   // Numbers that are known to be workloads'.
   std::set<uint32_t> workloads_;
   // When each holder that may be either was first seen.

@@ -60,6 +60,17 @@ TEST_F(InContainer, ALateWorkerDoesNotTakeTheBlame) {
   EXPECT_THAT(WatchFor(absl::Seconds(1)), ElementsAre(Holder{"b", 8000}));
 }
 
+TEST_F(InContainer, AStreamOfShortWorkersDoesNotHideAWorkload) {
+  std::set<Holder> reported;
+  for (uint32_t attempt = 0; attempt < 18; ++attempt) {
+    now_ = {.holders = {{"a", 9000 + attempt}}, .time = now_.time};
+    StartOurs(7 + attempt);
+    if (attempt >= 5) now_.holders.insert({"a", 8000});
+    reported.merge(WatchFor(absl::Seconds(1)));
+  }
+  EXPECT_THAT(reported, ElementsAre(Holder{"a", 8000}));
+}
+
 TEST_F(InContainer, OneWorkerMayBeOnEveryGpu) {
   StartOurs(7);
   now_.holders = {{"a", 9001}, {"b", 9001}, {"c", 9001}};
@@ -86,7 +97,7 @@ TEST_F(InContainer, OurOwnComingsAndGoingsAreNeverAWorkload) {
   for (int tick = 0; tick < 20'000; ++tick) {
     if (up_to(15) == 0) {
       const int listed = tick + up_to(3);
-      const int died = listed + 1 + up_to(20);
+      const int died = listed + 1 + up_to(up_to(9) == 0 ? 500 : 20);
       const std::string gpu(1, static_cast<char>('a' + up_to(3)));
       lives.push_back({tick, listed, died, died + up_to(45), {gpu, 100'000U + tick}});
     }

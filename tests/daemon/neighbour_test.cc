@@ -70,6 +70,21 @@ TEST_F(Neighbour, JobsOnDifferentGpusRunSideBySide) {
   EXPECT_THAT(client.Await("b", &v1::Event::has_queued).queued().reason(), HasSubstr(kGpu0));
 }
 
+TEST_F(Neighbour, AJobOnAPartitionHasTheWholeGpu) {
+  stage.Script("load partition\ncases hang");
+  ASSERT_TRUE(client.Create("a", Spec({first_case}, {"1"})).ok());
+  stage.Await("hanging 1");
+  ASSERT_TRUE(client.Create("b", Spec({first_case}, {"0"})).ok());
+  EXPECT_THAT(client.Await("b", &v1::Event::has_queued).queued().reason(),
+              HasSubstr("another hipvet job"));
+  // As a probe in a container would see the first job's worker.
+  stage.SetUsers("0 4242 unknown");
+  EXPECT_TRUE(client.Describe()->host().gpus(0).users().empty());
+  stage.SetUsers("");
+  stage.Script("load partition");
+  EXPECT_EQ(client.Follow("b").OutcomeOf(first_case, 0), v1::OUTCOME_PASS);
+}
+
 TEST_F(Neighbour, DaemonsTakeTurnsAtAGpuAndADeadOneHoldsNothing) {
   stage.Script("cases hang 0");
   ASSERT_TRUE(client.Create("a", Spec({first_case}, {"0"})).ok());
@@ -171,6 +186,18 @@ TEST_F(Neighbour, ASharingJobShrinksWhenAWorkloadArrives) {
   const Story story = client.Follow("job");
   EXPECT_EQ(story.verdict(), v1::VERDICT_CONFORMANT) << story;
   EXPECT_EQ(story.OutcomeOf(measurement, 0), v1::OUTCOME_UNSUPPORTED);
+}
+
+TEST_F(Neighbour, AGpuWhoseUsersTheDriverWillNotListIsLeftAloneUnlessTheHostIsDrained) {
+  stage.SetUsers("0 0 ?");
+  v1::JobSpec spec = When(v1::WHEN_BUSY_WAIT);
+  const Story story = client.Run(spec);
+  EXPECT_THAT(story.ResultOf(first_case, 0).reason(), HasSubstr("--drained"));
+  EXPECT_EQ(story.OutcomeOf(first_case, 1), v1::OUTCOME_PASS);
+  EXPECT_TRUE(stage.Trace("batch gpus=0").empty());
+
+  spec.set_drained(true);
+  EXPECT_EQ(client.Run(spec).verdict(), v1::VERDICT_CONFORMANT);
 }
 
 TEST_F(Neighbour, WithoutAProbeNoGpuIsTouchedUnlessTheHostIsDrained) {

@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <mutex>
+#include <optional>
 #include <random>
 #include <sstream>
 #include <thread>
@@ -127,7 +129,7 @@ int Worker() {
   for (uint32_t gpu = first; gpu < command.start().runtime().simulated_gpus(); ++gpu) {
     v1::Device& device = *report.mutable_ready()->add_devices();
     device.set_ordinal(gpu - first);
-    device.set_pci_address(Address(gpu));
+    device.set_pci_address(action == "partition" ? absl::StrCat("0000:a0:00.", gpu) : Address(gpu));
     device.set_uuid(absl::StrCat("GPU-abc", gpu));
   }
   Send(report);
@@ -135,13 +137,15 @@ int Worker() {
   return Act(Read("script"), "exit") == "fail" ? 3 : 0;
 }
 
-v1::GpuUsers Users() {
+v1::GpuUsers Users(const v1::ProbeCommand::Gpus& asked) {
   v1::GpuUsers users;
   std::istringstream lines(Read("users"));
   std::string name;
   for (uint32_t gpu = 0, pid = 0; lines >> gpu >> pid >> name;) {
+    if (std::ranges::count(asked.pci_addresses(), Address(gpu)) == 0) continue;
     v1::Gpu& used = *users.add_gpus();
     used.set_pci_address(Address(gpu));
+    if (name == "?") continue;
     used.add_users()->set_pid(pid);
     used.mutable_users(0)->set_name(name);
   }
@@ -168,12 +172,13 @@ int Probe() {
 
   // Commands come in pairs, so a thread reads them while this one watches.
   std::mutex mutex;
-  bool watching = false;
+  std::optional<v1::ProbeCommand::Gpus> watching;
   std::thread([&] {
     while (Receive(command)) {
       const std::lock_guard lock(mutex);
-      watching = command.has_watch_users();
-      if (command.has_list_users()) *report.mutable_users() = Users();
+      watching.reset();
+      if (command.has_watch_users()) watching = command.watch_users();
+      if (command.has_list_users()) *report.mutable_users() = Users(command.list_users());
       if (command.has_finish()) {
         const bool damaged = Act(Read("script"), "finish") == "fail";
         aftermath.mutable_gpus(0)->mutable_errors()->set_uncorrectable(damaged ? 1 : 0);
@@ -187,7 +192,7 @@ int Probe() {
     const std::lock_guard lock(mutex);
     if (!watching) continue;
     Act(Read("script"), "watch");
-    *report.mutable_changed_users() = Users();
+    *report.mutable_changed_users() = Users(*watching);
     if (std::exchange(told, report.SerializeAsString()) != report.SerializeAsString()) Send(report);
   }
 }

@@ -37,8 +37,9 @@ class Stage {
   //              or count a new GPU error       spent      fail, and exit
   //   verbose    fail, with 100 kB of evidence  slow       take a millisecond
   //   unsupported                               lose_gpu   list all GPUs but the first
+  //   partition  list all GPUs as partitions of the first
   void Script(std::string_view lines) const { folder_.Write("script", lines); }
-  // Lines of `ORDINAL PID NAME`.
+  // Lines of `ORDINAL PID NAME`. The name `?` says that the GPU's users cannot be listed.
   void SetUsers(std::string_view lines) const { folder_.Write("users", lines); }
 
   struct Step {

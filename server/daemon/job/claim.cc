@@ -22,14 +22,19 @@ std::string FullPciAddress(std::string_view text) {
   return std::string(text);
 }
 
+// The address of the GPU that is, or has as a partition, the device at `address`.
+std::string WholeGpu(const v1::Host& host, const std::string& address) {
+  const v1::Gpu* gpu = host::FindPhysical(host.gpus(), address);
+  return gpu != nullptr ? gpu->pci_address() : address;
+}
+
 bool IsNamed(const v1::Host& host, const v1::Device& device, std::string_view text) {
   const std::string name = absl::AsciiStrToLower(text);
   const std::string uuid = absl::AsciiStrToLower(device.uuid());
-  const v1::Gpu* physical = host::FindPhysical(host.gpus(), device.pci_address());
   return name == absl::StrCat(device.ordinal()) ||
          (!uuid.empty() && absl::StripPrefix(name, "gpu-") == absl::StripPrefix(uuid, "gpu-")) ||
          FullPciAddress(name) == device.pci_address() ||
-         (physical != nullptr && FullPciAddress(name) == physical->pci_address());
+         FullPciAddress(name) == WholeGpu(host, device.pci_address());
 }
 
 std::vector<JobGpu> Select(const v1::JobSpec& spec, Survey& survey) {
@@ -59,7 +64,15 @@ std::filesystem::path LockFile(const Settings& settings, std::string address) {
   return settings.lock_dir / absl::StrCat("hipvet-gpu-", address.substr(0, 32), ".lock");
 }
 
-// Tries for a job's GPUs, and keeps their locks from one try to the next.
+// The probe names a GPU without any user if its driver would not list them.
+bool AreKnown(const std::optional<v1::GpuUsers>& users, const JobGpu& gpu) {
+  return users && std::ranges::none_of(users->gpus(), [&](const v1::Gpu& used) {
+           return used.pci_address() == gpu.pci_address && used.users().empty();
+         });
+}
+
+// Tries for a job's GPUs, and keeps their locks from one try to the next. A lock is a whole GPU's:
+// releases of ROCm differ on a partition's address, and the probe tells users only by whole GPUs.
 class Claimant {
  public:
   Claimant(const Machine& machine, const v1::JobSpec& spec, Control::Listener& listener)
@@ -82,16 +95,17 @@ class Claimant {
   std::optional<std::string> Lock(Claim& claim) {
     const std::vector<v1::Finding> quarantined = QuarantineFindings(machine_.quarantine);
     for (JobGpu& gpu : claim.gpus) {
+      const std::string whole = WholeGpu(claim.survey.host, gpu.pci_address);
       const auto stuck = std::ranges::find_if(quarantined, [&](const v1::Finding& finding) {
-        return finding.gpu().empty() || finding.gpu() == gpu.pci_address;
+        return finding.gpu().empty() || WholeGpu(claim.survey.host, finding.gpu()) == whole;
       });
       if (stuck != quarantined.end()) {
         claim.obstacles[gpu.ordinal] = *stuck;
         continue;
       }
-      std::shared_ptr<FileLock>& held = locks_[gpu.pci_address];
+      std::shared_ptr<FileLock>& held = locks_[whole];
       const absl::StatusOr<std::shared_ptr<FileLock>> lock =
-          held ? held : FileLock::TryToTake(LockFile(machine_.settings, gpu.pci_address));
+          held ? held : FileLock::TryToTake(LockFile(machine_.settings, whole));
       gpu.lock = held = lock.value_or(nullptr);
       if (gpu.lock) continue;
       std::string message =
@@ -107,17 +121,18 @@ class Claimant {
 
   std::optional<std::string> CheckUsers(Claim& claim) {
     std::vector<std::string> addresses;
-    for (const auto& [address, lock] : locks_) {
-      if (lock) addresses.push_back(address);
+    for (const JobGpu& gpu : claim.gpus) {
+      if (gpu.lock) addresses.push_back(gpu.pci_address);
     }
     const std::optional<v1::GpuUsers> users =
         claim.survey.ListUsers(machine_, listener_, addresses);
     for (JobGpu& gpu : claim.gpus) {
       if (!gpu.lock) continue;
+      const bool known = AreKnown(users, gpu);
       const std::optional<v1::Finding> obstacle =
-          users ? JudgeUsers(spec_, *users, gpu) : JudgeUnknownUsers(spec_, gpu);
+          known ? JudgeUsers(spec_, *users, gpu) : JudgeUnknownUsers(spec_, gpu);
       if (!obstacle) continue;
-      if (users && spec_.when_busy() == v1::WHEN_BUSY_WAIT) return obstacle->message();
+      if (known && spec_.when_busy() == v1::WHEN_BUSY_WAIT) return obstacle->message();
       claim.obstacles[gpu.ordinal] = *obstacle;
       if (obstacle->verdict() != v1::VERDICT_CONFORMANT) gpu.lock.reset();
     }
@@ -169,8 +184,8 @@ std::optional<v1::Finding> JudgeUsers(const v1::JobSpec& spec, const v1::GpuUser
   for (const v1::Gpu& used : users.gpus()) {
     if (used.pci_address() != gpu.pci_address) continue;
     for (const v1::Process& process : used.users()) {
-      names.push_back(absl::StrCat(process.name().empty() ? "a process" : process.name(), " (pid ",
-                                   process.pid(), ")"));
+      names.push_back(process.name().empty() ? "a process" : process.name());
+      if (process.pid() != 0) absl::StrAppend(&names.back(), " (pid ", process.pid(), ")");
     }
   }
   if (names.empty()) return std::nullopt;
@@ -183,7 +198,9 @@ std::optional<v1::Finding> JudgeUsers(const v1::JobSpec& spec, const v1::GpuUser
 
 std::optional<v1::Finding> JudgeUnknownUsers(const v1::JobSpec& spec, const JobGpu& gpu) {
   if (spec.drained()) return std::nullopt;
-  return Occupied(spec, gpu, "other processes for all that is known, as the probe failed");
+  return Occupied(spec, gpu,
+                  "other processes for all that is known, as the probe failed to list them; "
+                  "--drained says that there are none");
 }
 
 void Heed(const v1::Finding& obstacle, uint32_t gpu, Control& control, Recorder& recorder) {

@@ -1,6 +1,9 @@
 #include "server/daemon/job/describer.h"
 
+#include <algorithm>
+
 #include "server/daemon/job/ledger.h"
+#include "server/host/pci_address.h"
 
 namespace hipvet::daemon {
 
@@ -17,7 +20,14 @@ void Describer::Look() {
   // In a container the probe cannot tell a running job's workers from a workload.
   std::vector<std::string> addresses;
   for (const v1::Gpu& gpu : survey.host.gpus()) {
-    if (!machine_.quarantine.Occupied(gpu.pci_address())) addresses.push_back(gpu.pci_address());
+    const auto at_work = [&](const v1::Device& device) {
+      return host::FindPhysical(survey.host.gpus(), device.pci_address()) == &gpu &&
+             machine_.quarantine.Occupied(device.pci_address());
+    };
+    if (!machine_.quarantine.Occupied(gpu.pci_address()) &&
+        std::ranges::none_of(survey.host.runtime().devices(), at_work)) {
+      addresses.push_back(gpu.pci_address());
+    }
   }
   survey.ListUsers(machine_, listener, addresses);
 

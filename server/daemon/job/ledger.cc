@@ -15,16 +15,6 @@ void Place(Slot slot, v1::Result& result) {
   if (slot.gpu) result.set_gpu(*slot.gpu);
 }
 
-v1::Finding MakeFinding(std::string_view kind, v1::Verdict verdict, std::string_view message,
-                        std::string_view pci_address) {
-  v1::Finding finding;
-  finding.set_kind(kind);
-  finding.set_verdict(verdict);
-  finding.set_message(message);
-  finding.set_gpu(pci_address);
-  return finding;
-}
-
 bool Ledger::Belongs(const v1::Case& c, Slot slot) const {
   return gpus_.empty() || (c.scope() == v1::SCOPE_HOST) != slot.gpu.has_value();
 }

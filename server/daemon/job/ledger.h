@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "hipvet/v1/job.pb.h"
+#include "server/host/finding.h"  // IWYU pragma: export
 
 namespace hipvet::daemon {
 
@@ -26,9 +27,6 @@ inline uint32_t Attempts(const v1::JobSpec& spec) { return std::max(spec.repeat(
 // A result without cases.
 v1::Result MakeResult(v1::Outcome outcome, std::string_view reason);
 void Place(Slot slot, v1::Result& result);
-
-v1::Finding MakeFinding(std::string_view kind, v1::Verdict verdict, std::string_view message,
-                        std::string_view pci_address = "");
 
 // Which of a job's planned outcomes are still owed.
 class Ledger {
