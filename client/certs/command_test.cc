@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <openssl/crypto.h>
 
 #include "absl/time/clock.h"
+#include "client/certs/signing.h"
 #include "common/credentials/certificate.h"
 #include "tests/support/process.h"
 
@@ -81,6 +83,23 @@ TEST_F(Certs, AnOldCaIsRetiredOnlyOnceNothingNeedsIt) {
   ASSERT_EQ(Certify({"retire-ca"}).exit_code, 0);
   EXPECT_EQ(pki.Read("clients/wall/ca.crt"), pki.Read("ca/2.crt"));
   EXPECT_THAT(In("clients/wall").units, ElementsAre(kViewerUnit));
+}
+
+TEST_F(Certs, ACaIsAddedToAListThatLacksItsLastNewline) {
+  const std::string list = pki.Read("ca.crt");
+  pki.Write("ca.crt", list.substr(0, list.size() - 1));
+  ASSERT_EQ(Certify({"add-ca"}).exit_code, 0);
+  EXPECT_EQ(pki.Read("operator/ca.crt"), list + pki.Read("ca/2.crt"));
+}
+
+TEST(Signing, LeavesOpenSslStandingAtExit) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");  // In a new process, where this is its first use.
+  const auto sign_and_exit = [] {
+    const bool made = Sign({Role::kAuthority, "ca"}, absl::Now(), nullptr).ok();
+    OPENSSL_atexit([] { _exit(1); });
+    std::exit(made ? 0 : 2);
+  };
+  EXPECT_EXIT(sign_and_exit(), ::testing::ExitedWithCode(0), "");
 }
 
 TEST_F(Certs, ANameCannotLeaveItsFolder) {

@@ -93,6 +93,8 @@ absl::StatusOr<Pki> Pki::Open(const fs::path& folder) {
   ASSIGN_OR_RETURN(pki.signer_.certificate,
                    ReadFile(AuthorityFile(folder, pki.generation_, ".crt")));
   ASSIGN_OR_RETURN(pki.trusted_, ReadFile(folder / "ca.crt"));
+  // Someone may have pasted another CA in, and ours are appended.
+  if (!pki.trusted_.ends_with('\n')) pki.trusted_ += '\n';
   return pki;
 }
 

@@ -8,10 +8,11 @@ namespace {
 
 using Bio = Owned<BIO, BIO_free>;
 
+// gRPC's threads outlive main, so OpenSSL must not tear itself down at exit. gRPC asks for that
+// too, but only the very first use of OpenSSL counts.
+[[maybe_unused]] const int kNoTearDown = OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+
 Bio Reader(std::string_view text) {
-  // gRPC's threads outlive main, so OpenSSL must not tear itself down at exit. gRPC asks for that
-  // too, but only the first use counts, and this is it.
-  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
   return Bio(BIO_new_mem_buf(text.data(), static_cast<int>(text.size())));
 }
 
