@@ -27,20 +27,29 @@ struct Flags {
   uint32_t history_mib = 256;
 };
 
-// CLI11 would take a file with a byte-order mark or other line ends for something else.
+// CLI11 would take a file with a byte-order mark or other line ends for something else, and does
+// not say plainly that a key is unknown.
 class ConfigFile : public CLI::ConfigTOML {
  public:
-  explicit ConfigFile(const CLI::Option& path) : path_(path) {}
+  explicit ConfigFile(const CLI::App& app) : app_(app) {}
 
   std::vector<CLI::ConfigItem> from_config(std::istream&) const override {
-    const absl::StatusOr<std::string> text = ReadTextFile(path_.as<std::string>());
+    const auto path = app_.get_config_ptr()->as<std::string>();
+    const absl::StatusOr<std::string> text = ReadTextFile(path);
     if (!text.ok()) throw CLI::ConfigError(std::string(text.status().message()));
     std::istringstream lines(*text);
-    return CLI::ConfigTOML::from_config(lines);
+    std::vector<CLI::ConfigItem> items = CLI::ConfigTOML::from_config(lines);
+    for (const CLI::ConfigItem& item : items) {
+      if (item.parents.empty() && app_.get_option_no_throw("--" + item.name) != nullptr) continue;
+      throw CLI::ConfigError(absl::StrCat(
+          path, ": there is no setting '", item.parents.empty() ? item.name : item.parents[0],
+          "'; write flags without sections, as in expect-gpus = 8"));
+    }
+    return items;
   }
 
  private:
-  const CLI::Option& path_;
+  const CLI::App& app_;
 };
 
 const std::map<std::string, v1::Platform>& Platforms() {
@@ -191,11 +200,10 @@ void Complete(const Flags& flags, Settings& settings) {
 std::variant<Settings, int> ParseFlags(int argc, const char* const* argv) {
   CLI::App app("Tests this host's GPU runtime when a hipvet client asks.", "hipvetd");
   app.set_version_flag("--version", absl::StrCat("hipvetd ", kVersion));
-  const CLI::Option* config =
-      app.set_config("--config", "", "A TOML file of these options. Flags override it")
-          ->type_name("FILE");
+  app.set_config("--config", "", "A TOML file of these options. Flags override it")
+      ->type_name("FILE");
   AddManualFlag(app, 8);
-  app.config_formatter(std::make_shared<ConfigFile>(*config));
+  app.config_formatter(std::make_shared<ConfigFile>(app));
   app.allow_config_extras(CLI::config_extras_mode::error);
   app.option_defaults()->always_capture_default();
   Flags flags;
