@@ -2,7 +2,6 @@
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
-#include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -12,11 +11,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "common/files/descriptor.h"
-#include "common/files/files.h"
 #include "google/protobuf/struct.pb.h"
 #include "google/protobuf/util/json_util.h"
 #include "tests/daemon/client.h"
 #include "tests/daemon/programs.h"
+#include "tests/daemon/scrape.h"
 #include "tests/daemon/stage.h"
 #include "tests/support/test_pki.h"
 
@@ -36,16 +35,7 @@ std::string Receive(const Descriptor& socket) {
 std::string Scrape(Daemon& daemon) {
   const std::string log = daemon.process().err();
   constexpr std::string_view kField = "\"metrics_port\":";
-  const sockaddr_in address{
-      .sin_family = AF_INET,
-      .sin_port = htons(std::stoi(log.substr(log.find(kField) + kField.size()))),
-      .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  const Descriptor http(socket(AF_INET, SOCK_STREAM, 0));
-  EXPECT_EQ(connect(http.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), 0);
-  EXPECT_TRUE(WriteAll(http.get(), "GET /metrics HTTP/1.0\r\n\r\n").ok());
-  std::string page;
-  for (std::string more; !(more = Receive(http)).empty();) page += more;
-  return page;
+  return ScrapeMetrics(std::stoi(log.substr(log.find(kField) + kField.size())));
 }
 
 TEST(Conventions, GrpcurlAloneChecksHealthAndRunsAJob) {
@@ -104,7 +94,10 @@ TEST(Conventions, AMistakeInTheSetUpIsNamedAndExitsWith2) {
       {{socket, state, "--deadline-scale=0"}, "positive"},
       {{socket, state, "--deadline-scale=nan"}, "positive"},
       {{socket, state, "--config=" + folder / "absent"}, "absent"},
-      {{socket, state, "--config=" + folder.Write("a.toml", "expect-gpu = 8\n")}, "expect-gpu"},
+      {{socket, state, "--config=" + folder.Write("a.toml", "expect-gpu = 8\n")},
+       "a.toml: there is no setting 'expect-gpu'"},
+      {{socket, state, "--config=" + folder.Write("c.toml", "[gpus]\nexpect-gpus = 8\n")},
+       "no setting 'gpus'"},
       {{socket, state, "--config=" + folder.Write("b.toml", "expect-gpus = x\n")}, "expect-gpus"},
   };
   for (auto [arguments, message] : mistakes) {

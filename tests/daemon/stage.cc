@@ -50,6 +50,7 @@ Wedge::Wedge(pid_t pid) : pid_(pid) {
 
 Wedge::~Wedge() {
   kill(pid_, SIGKILL);
+  ptrace(PTRACE_CONT, pid_, nullptr, nullptr);  // If it is our own child, its stop has been taken.
   for (int status = 0; waitpid(pid_, &status, __WALL) == pid_ && WIFSTOPPED(status);) {
     ptrace(PTRACE_CONT, pid_, nullptr, nullptr);
   }

@@ -1,5 +1,7 @@
 #include "server/daemon/journal/journal.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <limits>
 
@@ -7,6 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "common/files/descriptor.h"
 #include "common/status_macros.h"
 #include "server/daemon/log.h"
 
@@ -75,6 +78,15 @@ absl::Status SetAside(const fs::path& folder, const absl::Status& why) {
   return absl::OkStatus();
 }
 
+// SQLite syncs the folder of its files, but that folder may itself be new.
+void SyncFoldersAbove(fs::path folder) {
+  while (folder.has_relative_path()) {
+    folder = folder.parent_path();
+    const Descriptor above(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (above.valid()) fsync(above.get());
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(const fs::path& folder, Limits limits) {
@@ -106,9 +118,13 @@ absl::Status Journal::Load() {
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
       "PRAGMA journal_size_limit = 4194304; PRAGMA cache_size = -512; PRAGMA secure_delete = OFF"));
   if (version == 0) {
+    SyncFoldersAbove(fs::absolute(folder_));
     RETURN_IF_ERROR(database_->Transaction([&] { return database_->Script(kSchema); }));
   }
   RETURN_IF_ERROR(Verify());
+  // A daemon that was killed in a commit leaves it readable, but perhaps not on the disk. This
+  // syncs the log before it does anything that needs room.
+  if (version != 0) database_->Script("PRAGMA wal_checkpoint").IgnoreError();
   Prune().IgnoreError();  // History can still be read from a full disk.
   return database_->Run("SELECT id FROM daemon", {}, [&](const Row& row) {
     daemon_id_ = row.Bytes(0);
@@ -255,7 +271,7 @@ absl::StatusOr<Journal::Page> Journal::Read(std::string_view id, uint64_t after,
   if (after > job->last_event()) {
     return absl::OutOfRangeError(absl::StrCat("the job has only ", job->last_event(), " events"));
   }
-  if (!news && !last_append_.ok()) {
+  if (!news && wait > absl::ZeroDuration() && !last_append_.ok()) {
     return absl::UnavailableError(absl::StrCat(
         last_append_.message(), "; the job's results are held until they can be written"));
   }
