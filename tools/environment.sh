@@ -8,9 +8,11 @@ version=$(sed -n 's/.*kVersion = "\(.*\)";/\1/p' "$repository/common/version.h")
 
 # Prints the folder of tools/environments/NAME.yml, creating it on first use. The folder is named
 # after the file's contents, so a changed pin gets a new one.
-environment() {
+environment() (
   local file=$repository/tools/environments/$1.yml prefix
   prefix=$cache/$1-$(git hash-object "$file" | cut -c1-10)
+  # Two commands may be started side by side.
+  mkdir -p "$cache" && exec 9>"$prefix.lock" && flock 9 || exit
   if [[ ! -e $prefix/.complete ]]; then
     if ! command -v micromamba >/dev/null; then
       echo "micromamba is needed: install it as https://mamba.readthedocs.io describes" >&2
@@ -23,7 +25,7 @@ environment() {
     touch "$prefix/.complete"
   fi
   echo "$prefix"
-}
+)
 
 # Prints the address that this machine gets Debian's packages from.
 debian_mirror() {

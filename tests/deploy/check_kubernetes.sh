@@ -33,6 +33,7 @@ unpack
 chart=deploy/kubernetes/chart
 export HOME=$work KUBECONFIG=$work/kubeconfig
 values=(--set image.repository=localhost/hipvet --set nodeSelector.gpu=true)
+revision=0
 
 accepts() {
   helm template hipvet "$chart" --namespace hipvet "${values[@]}" "$@" |
@@ -42,9 +43,8 @@ accepts() {
 # Installs or upgrades the release, prints its Job's log, and returns its Job's exit code. Helm must
 # fail exactly when the Job does.
 release() {
-  local job code failed=0
+  local job=job/hipvet-vet-$((++revision)) code failed=0
   helm upgrade --install hipvet "$chart" --wait --wait-for-jobs --timeout 10m "${values[@]}" "$@" || failed=1
-  job=$(kubectl get jobs --output name)
   code=$(eventually exit_code_of "$job") || kubectl describe pods
   kubectl logs "$job"
   ((failed == (${code:-100} != 0))) || return 100

@@ -105,11 +105,11 @@ upgrade_and_remove() {
 }
 
 hipvet certs init --dir "$work/pki" >/dev/null
-hipvet certs issue --dir "$work/pki" --hosts 127.0.0.1 >/dev/null
+hipvet certs issue --dir "$work/pki" --inventory - <<<127.0.0.1 >/dev/null
 expect "lintian" 0 lintian --allow-root --fail-on error,warning "dist/${deb##*/}"
 boot
 
-expect "dpkg --install" 0 inside dpkg --install "$deb"
+expect "apt install" 0 inside apt-get install --yes "$deb"
 expect "dpkg --verify" 0 test -z "$(inside dpkg --verify hipvet)"
 expect "manual pages" 0 inside man hipvet hipvetd
 expect "completion" 0 inside bash -c '. /usr/share/bash-completion/completions/hipvet; complete -p hipvet'
@@ -126,7 +126,13 @@ said 'render'
 expect "and finds no GPU" 3 vet
 said 'no GPU hardware'
 simulate
-inside systemctl restart hipvetd
+mkdir "$root/etc/systemd/system/hipvetd.service.d"
+sed -n '/^\[Service\]/,/^ProtectHome/p' docs/deployment.md >"$root/etc/systemd/system/hipvetd.service.d/manual.conf"
+inside systemctl daemon-reload
+expect "the manual's changes to the unit" 0 inside systemctl restart hipvetd
+inside rm -r /etc/systemd/system/hipvetd.service.d
+inside systemctl daemon-reload
+expect "root needs no certificate" 0 inside hipvet run --hosts unix:/run/hipvet/socket --allow-simulated device
 make_newer_deb
 upgrade_and_remove "dpkg --install /dist/newer.deb" "dpkg --remove hipvet"
 

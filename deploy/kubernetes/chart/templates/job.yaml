@@ -7,6 +7,8 @@ metadata:
 spec:
   # A failure that passes at the second try is still a failure.
   backoffLimit: 0
+  # Helm never removes the Job of an upgrade that failed.
+  ttlSecondsAfterFinished: 604800
   activeDeadlineSeconds: {{ int .Values.job.deadlineSeconds }}
   template:
     metadata:
