@@ -59,6 +59,9 @@ std::jthread Repeat(std::function<void()> step) {
 
 class Threads : public ::testing::Test {
  protected:
+  // Protobuf makes these names on first use, behind a lock that the sanitizer cannot see.
+  Threads() { std::ignore = v1::JobState_Name(v1::JOB_STATE_DONE); }
+
   static Settings MakeSettings(const test::TempDir& folder) {
     Settings settings{.metrics_address = "127.0.0.1:0",
                       .max_request_rate = 100'000,

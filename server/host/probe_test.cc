@@ -109,6 +109,25 @@ TEST_F(Probe, TellsWhenAWorkloadComesAndGoes) {
   EXPECT_EQ(left.changed_users().gpus_size(), 0);
 }
 
+TEST_F(Probe, NeverTakesAWorkerForAWorkload) {
+  test::Process worker(
+      {{"sh", "-c", "printf hipvet-worker >/proc/$$/comm; echo named; kill -STOP $$"}});
+  ASSERT_TRUE(worker.WaitForOutput("named"));
+  fake_.AddH100(0);
+  fake_.Write("nvml/pids0", std::to_string(worker.pid()));
+  Send("start { platform: PLATFORM_NVIDIA }");
+  Send("list_users {}");
+  Send("watch_users {}");
+  ASSERT_TRUE(Receive().has_facts());
+  EXPECT_EQ(Receive().users().gpus_size(), 0);
+
+  fake_.Write("nvml/pids0", std::to_string(worker.pid()) + " " + std::to_string(getpid()));
+  const v1::GpuUsers arrived = Receive().changed_users();
+  ASSERT_EQ(arrived.gpus_size(), 1);
+  ASSERT_EQ(arrived.gpus(0).users_size(), 1);
+  EXPECT_EQ(arrived.gpus(0).users(0).pid(), getpid());
+}
+
 TEST(ProbeByHand, SaysWhoStartsIt) {
   const test::Finished run = test::RunToEnd({{kProbe}});
   EXPECT_EQ(run.exit_code, 2);
