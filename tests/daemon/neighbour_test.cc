@@ -107,6 +107,24 @@ TEST_F(Neighbour, DaemonsTakeTurnsAtAGpuAndADeadOneHoldsNothing) {
   EXPECT_EQ(other.Follow("b").verdict(), v1::VERDICT_CONFORMANT);
 }
 
+TEST_F(Neighbour, ALocalRunMeetsADaemonsLockWithNoSetting) {
+  DaemonOptions options = stage.Options({"--deadline-scale", "100"});
+  std::ranges::replace(options.flags, std::string("simulated"), "amd");
+  const Daemon service(options);
+  stage.Script("cases hang");
+  ASSERT_TRUE(Client(service.address()).Create("a", Spec({first_case}, {"0"})).ok());
+  stage.Await("hanging 0");
+
+  const std::string hipvet = stage.folder() / "bin/hipvet";
+  std::filesystem::copy_file("install/bin/hipvet", hipvet);
+  const Finished local =
+      RunToEnd({{hipvet, "run", first_case, "--local", "--runtime", "amd", "--devices", "0",
+                 "--when-busy", "skip", "--state-dir", stage.folder() / "client"}});
+  EXPECT_EQ(local.exit_code, 3) << local;
+  EXPECT_THAT(local.out, HasSubstr("is busy with another hipvet job"));
+  EXPECT_EQ(stage.Trace("batch").size(), 1);
+}
+
 TEST_F(Neighbour, AGpuInUseIsLeftAloneAndReportedWithItsProcess) {
   stage.SetUsers("0 4242 train");
   const std::string whole_host = CasesOf(v1::SCOPE_HOST)[0];

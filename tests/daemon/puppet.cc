@@ -33,6 +33,9 @@ constexpr int kSocket = 3;
 std::string Read(std::string_view name) { return ReadFile(InstalledFile(name)).value_or(""); }
 std::string Address(uint32_t gpu) { return absl::StrFormat("0000:%02x:00.0", 0xa0 + gpu); }
 
+// Two, where the daemon asks for a real runtime.
+uint32_t GpuCount(uint32_t simulated) { return simulated > 0 ? simulated : 2; }
+
 void Trace(std::string_view line) {
   const Descriptor file(open(InstalledFile("trace").c_str(), O_WRONLY | O_APPEND | O_CREAT, 0600));
   WriteAll(file.get(), absl::StrCat(getpid(), " ", line, "\n")).IgnoreError();
@@ -126,7 +129,7 @@ int Worker() {
   report.mutable_ready()->set_platform(v1::PLATFORM_SIMULATED);
   report.mutable_ready()->set_version("7.0");
   const uint32_t first = action == "lose_gpu" ? 1 : 0;
-  for (uint32_t gpu = first; gpu < command.start().runtime().simulated_gpus(); ++gpu) {
+  for (uint32_t gpu = first; gpu < GpuCount(command.start().runtime().simulated_gpus()); ++gpu) {
     v1::Device& device = *report.mutable_ready()->add_devices();
     device.set_ordinal(gpu - first);
     device.set_pci_address(action == "partition" ? absl::StrCat("0000:a0:00.", gpu) : Address(gpu));
@@ -160,7 +163,7 @@ int Probe() {
   v1::Aftermath aftermath;
   aftermath.add_kernel_log("amdgpu: a line of the kernel's log");
   report.mutable_facts()->mutable_host()->set_hostname("stage");
-  for (uint32_t gpu = 0; gpu < command.start().simulated_gpus(); ++gpu) {
+  for (uint32_t gpu = 0; gpu < GpuCount(command.start().simulated_gpus()); ++gpu) {
     v1::Adapter& adapter = *report.mutable_facts()->add_adapters();
     adapter.set_in_driver(true);
     adapter.mutable_gpu()->set_pci_address(Address(gpu));
