@@ -143,6 +143,9 @@ TEST_F(Neighbour, WaitingHoldsNoWorkerAndEndsWithTheWorkloadOrTheTimeout) {
   EXPECT_THAT(client.Await("patient", &v1::Event::has_queued).queued().reason(),
               HasSubstr("train"));
   EXPECT_TRUE(Eventually([&] { return IsGone(stage.Await("load")); }));
+  const v1::DescribeHostResponse load = client.Describe().value();
+  EXPECT_EQ(load.running_jobs(), 0);
+  EXPECT_EQ(load.queued_jobs(), 1);
   EXPECT_TRUE(stage.Trace("batch").empty());
 
   v1::JobSpec hurried = When(v1::WHEN_BUSY_WAIT);

@@ -121,7 +121,8 @@ std::optional<Jobs::Wait> Jobs::WaitOf(const Active& job) const {
       wait.reason = absl::StrCat("job ", earlier->id, " is ahead");
     }
   }
-  if (wait.reason.empty() && CountJobs().running >= kMaxRunning) {
+  if (wait.reason.empty() &&
+      std::ranges::count(active_, Phase::kRunning, &Active::phase) >= kMaxRunning) {
     wait.reason = absl::StrCat(kMaxRunning, " jobs are running");
   }
   return wait.reason.empty() ? std::nullopt : std::optional(wait);
@@ -201,18 +202,15 @@ absl::StatusOr<v1::Job> Jobs::Cancel(std::string_view id, std::string_view reque
   return journal_.Get(id);
 }
 
-Jobs::Load Jobs::CountJobs() const {
-  Load load;
-  for (const std::shared_ptr<Active>& job : active_) {
-    if (job->phase == Phase::kRunning) ++load.running;
-    if (job->phase == Phase::kQueued) ++load.queued;
-  }
-  return load;
-}
-
 Jobs::Load Jobs::load() {
   const std::lock_guard lock(mutex_);
-  return CountJobs();
+  Load load;
+  for (const std::shared_ptr<Active>& job : active_) {
+    if (job->phase == Phase::kOver) continue;
+    // One whose turn has come may still wait for a workload, or for another daemon's job.
+    ++(job->phase == Phase::kQueued || job->recorder.waiting() ? load.queued : load.running);
+  }
+  return load;
 }
 
 void Jobs::Shutdown() {

@@ -56,7 +56,6 @@ class Jobs {
   };
 
   std::optional<Wait> WaitOf(const Active& job) const;
-  Load CountJobs() const;
   bool AwaitTurn(Active& job);
   void Run(const std::shared_ptr<Active>& job);
   bool Save(Active& job, const v1::Job& ended);

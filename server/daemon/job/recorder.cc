@@ -64,6 +64,11 @@ void Recorder::Running() {
   Changed();
 }
 
+bool Recorder::waiting() {
+  const std::lock_guard lock(mutex_);
+  return !waiting_for_.empty();
+}
+
 void Recorder::Started(const v1::Host& host, const std::vector<uint32_t>& gpus) {
   const std::lock_guard lock(mutex_);
   ledger_.SetGpus(gpus);

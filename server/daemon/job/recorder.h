@@ -34,6 +34,8 @@ class Recorder {
 
   void Queued(uint32_t position, std::string_view reason);
   void Running();
+  // Whether Queued was the later of those two.
+  bool waiting();
   void Started(const v1::Host& host, const std::vector<uint32_t>& gpus);
   void Add(v1::Result result);
   // Unless the job has it already.
