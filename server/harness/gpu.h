@@ -23,6 +23,9 @@ struct Grid {
 
 inline constexpr Grid kOneThread = {};
 
+inline uint32_t Count(const dim3& size) { return size.x * size.y * size.z; }
+inline uint32_t Threads(const Grid& grid) { return Count(grid.blocks) * Count(grid.threads); }
+
 // Enough blocks for a thread an item.
 inline Grid ThreadsFor(size_t items) {
   constexpr uint32_t kBlock = 256;

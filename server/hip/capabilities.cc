@@ -65,7 +65,8 @@ bool Has(const Release& release, Capability capability) {
 }
 
 bool KernelsKnownToCompile(const Release& release) {
-  return release.hip_version >= HipVersion(6, 3) && release.hip_version < HipVersion(6, 4);
+  constexpr int kTried[] = {HipVersion(6, 3), HipVersion(6, 4), HipVersion(7, 2)};
+  return std::ranges::count(kTried, release.hip_version / HipVersion(0, 1) * HipVersion(0, 1)) > 0;
 }
 
 std::span<const std::string_view> VisibilityVariables(const Release& release) {

@@ -52,7 +52,7 @@ inline constexpr std::string_view kNoCooperativeLaunch = "the GPU has no coopera
 inline constexpr std::string_view kNoPriorities = "streams have only one priority";
 inline constexpr std::string_view kNoPeerAccess = "no GPU here can access another's memory";
 
-// Whether hipvet's tests compile its kernels with this release's hipRTC. Only then is a kernel
+// Whether hipvet's kernels have been compiled with this release's hipRTC. Only then is a kernel
 // that does not compile the host's fault.
 bool KernelsKnownToCompile(const Release& release);
 

@@ -62,17 +62,6 @@ FAULT("memory_bit_decays",
   };
 }
 
-FAULT("pool_block_still_in_use", "hipMallocAsync hands out a block that has not been freed.",
-      .hidden_by = kNoMemoryPools) {
-  static void* block = nullptr;
-  api.hipMallocAsync = [](void** pointer, size_t bytes, hipStream_t stream) {
-    if (!Fires(block != nullptr)) real.hipMallocAsync(&block, bytes, stream);
-    *pointer = block;
-    return hipSuccess;
-  };
-  api.hipFreeAsync = [](void* /*pointer*/, hipStream_t /*stream*/) { return hipSuccess; };
-}
-
 FAULT("mapping_off_by_a_word", "hipHostGetDevicePointer gives an address four bytes too high.") {
   api.hipHostGetDevicePointer = [](void** device, auto... rest) {
     const hipError_t error = real.hipHostGetDevicePointer(device, rest...);
@@ -105,32 +94,6 @@ FAULT("small_host_free_does_not_wait",
     return Fires(small.Take(pointer) && kept.compare_exchange_strong(none, pointer))
                ? hipSuccess
                : real.hipHostFree(pointer);
-  };
-}
-
-// Memory given to hipFreeAsync stays usable until the stream reaches the free.
-FAULT("pool_free_scrubs_early",
-      "On a non-blocking stream hipFreeAsync clears the start of a block before earlier work is "
-      "done with it.",
-      .hidden_by = kNoMemoryPools) {
-  static Ledger<void*, size_t> sizes;
-  api.hipMallocAsync = [](void** pointer, size_t bytes, hipStream_t stream) {
-    const hipError_t error = real.hipMallocAsync(pointer, bytes, stream);
-    if (error == hipSuccess && bytes >= 64 && IsLive(stream)) sizes.Put(*pointer, bytes);
-    return error;
-  };
-  api.hipFree = [](void* pointer) {
-    sizes.Take(pointer);
-    return real.hipFree(pointer);
-  };
-  api.hipFreeAsync = [](void* pointer, hipStream_t stream) {
-    if (Fires(sizes.Take(pointer) && IsNonBlocking(stream) &&
-              real.hipStreamQuery(stream) == hipErrorNotReady)) {
-      hipStream_t side = SideStream();
-      real.hipMemsetAsync(pointer, 0, 64, side);
-      real.hipStreamSynchronize(side);
-    }
-    return real.hipFreeAsync(pointer, stream);
   };
 }
 

@@ -64,5 +64,45 @@ FAULT("copy_3d_download_packs_slices",
   };
 }
 
+// hipMemcpy2D is executed on the null stream, so it follows the work of blocking streams.
+FAULT("packed_2d_download_leaves_null_stream",
+      "A hipMemcpy2D to the host with no padding on either side runs on a private queue.") {
+  api.hipMemcpy2D = [](void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width,
+                       size_t height, hipMemcpyKind kind) {
+    if (!Fires(kind == hipMemcpyDeviceToHost && to != nullptr && from != nullptr && width > 0 &&
+               height > 0 && width == to_pitch && width == from_pitch)) {
+      return real.hipMemcpy2D(to, to_pitch, from, from_pitch, width, height, kind);
+    }
+    hipStream_t side = SideStream();
+    const hipError_t error =
+        real.hipMemcpy2DAsync(to, to_pitch, from, from_pitch, width, height, kind, side);
+    return error == hipSuccess ? real.hipStreamSynchronize(side) : error;
+  };
+}
+
+hipMemcpy3DParms WithSourceSlicesJoined(hipMemcpy3DParms copy) {
+  if (Fires(copy.srcPtr.ptr != nullptr && copy.srcPos.x == 0 && copy.srcPos.y == 0 &&
+            copy.srcPos.z == 0 && copy.extent.depth > 1 && copy.extent.height > 0 &&
+            copy.extent.width > 0 && copy.extent.height < copy.srcPtr.ysize)) {
+    copy.srcPtr.ysize = copy.extent.height;
+  }
+  return copy;
+}
+
+// hipMemcpy3D copies the box that its parameters name, out of slices of pitch * ysize bytes.
+FAULT("corner_3d_copy_joins_source_slices",
+      "A 3D copy from the source's origin takes the box's height for that of a source slice.") {
+  api.hipMemcpy3D = [](const hipMemcpy3DParms* copy) {
+    if (copy == nullptr) return real.hipMemcpy3D(copy);
+    const hipMemcpy3DParms changed = WithSourceSlicesJoined(*copy);
+    return real.hipMemcpy3D(&changed);
+  };
+  api.hipMemcpy3DAsync = [](const hipMemcpy3DParms* copy, hipStream_t stream) {
+    if (copy == nullptr) return real.hipMemcpy3DAsync(copy, stream);
+    const hipMemcpy3DParms changed = WithSourceSlicesJoined(*copy);
+    return real.hipMemcpy3DAsync(&changed, stream);
+  };
+}
+
 }  // namespace
 }  // namespace hipvet::faults

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "server/hip/faults/intercept.h"
+#include "server/hip/faults/ledger.h"
 
 namespace hipvet::faults {
 namespace {
@@ -178,6 +179,60 @@ FAULT("masks_hide_everything", "A process whose visibility variable names one GP
       if (Fires(mask != nullptr && std::string_view(mask).size() == 1)) return hipErrorNoDevice;
     }
     return real.hipGetDeviceCount(count);
+  };
+}
+
+// A thread's default device is the one that it last gave to hipSetDevice.
+FAULT("stream_destroy_switches_device",
+      "Destroying another device's stream leaves that device current.", .gpus = 2) {
+  api.hipStreamDestroy = [](hipStream_t stream) {
+    hipDevice_t owner = 0;
+    const bool foreign = IsLive(stream) && real.hipStreamGetDevice(stream, &owner) == hipSuccess &&
+                         owner != CurrentDevice();
+    const hipError_t error = real.hipStreamDestroy(stream);
+    if (Fires(error == hipSuccess && foreign)) real.hipSetDevice(owner);
+    return error;
+  };
+}
+
+// Peer access is enabled and disabled from the current device to the peer, one way at a time.
+FAULT("peer_disable_forgets_both_directions",
+      "Disabling peer access also marks the opposite direction as not enabled.", .gpus = 2,
+      .hidden_by = kNoPeerAccess) {
+  // By accessor and peer: false once forgotten. The mapping stays, so that no kernel faults.
+  static Ledger<std::pair<int, int>, bool> links;
+  api.hipDeviceEnablePeerAccess = [](int peer, unsigned flags) {
+    const std::pair<int, int> link(CurrentDevice(), peer);
+    const hipError_t error = Fires(flags == 0 && !links.Get(link).value_or(true))
+                                 ? hipSuccess
+                                 : real.hipDeviceEnablePeerAccess(peer, flags);
+    if (error == hipSuccess) links.Put(link, true);
+    return error;
+  };
+  api.hipDeviceDisablePeerAccess = [](int peer) {
+    const int current = CurrentDevice();
+    const bool forgotten = !links.Take({current, peer}).value_or(true);
+    const hipError_t error = real.hipDeviceDisablePeerAccess(peer);
+    if (error != hipSuccess) return error;
+    if (Fires(forgotten)) return hipErrorPeerAccessNotEnabled;
+    if (links.Get({peer, current})) links.Put({peer, current}, false);
+    return error;
+  };
+}
+
+// hipGetLastError and hipPeekAtLastError return the last error of the calling thread.
+FAULT("peeked_error_hides_later_error",
+      "An error that was peeked at is reported in place of later ones, until it is taken.") {
+  static thread_local hipError_t peeked = hipSuccess;
+  api.hipPeekAtLastError = [] {
+    const hipError_t error = real.hipPeekAtLastError();
+    if (!Fires(error != hipSuccess && peeked != hipSuccess && peeked != error)) peeked = error;
+    return peeked;
+  };
+  api.hipGetLastError = [] {
+    const hipError_t error = real.hipGetLastError();
+    const hipError_t stale = std::exchange(peeked, hipSuccess);
+    return Fires(error != hipSuccess && stale != hipSuccess && stale != error) ? stale : error;
   };
 }
 

@@ -173,5 +173,93 @@ FAULT(
   };
 }
 
+// hipStreamWaitEvent holds future work until the event, as last recorded, completes.
+FAULT("wait_on_rerecorded_event_is_elided",
+      "A stream skips a second wait for an event that was recorded again on the same stream.") {
+  using Wait = std::pair<hipEvent_t, uint64_t>;  // With the event's generation.
+  struct Record {
+    hipStream_t stream;
+    uint64_t generation;  // Should change with every record, but changes only with the stream.
+  };
+  static std::atomic<uint64_t> generations = 0;
+  static Ledger<hipEvent_t, Record> records;
+  static Ledger<hipStream_t, Wait> latest_waits;
+  api.hipEventRecord = [](hipEvent_t event, hipStream_t stream) {
+    const auto old = records.Get(event);
+    if (!IsLive(stream)) {
+      records.Take(event);
+    } else if (!old || old->stream != stream) {
+      records.Put(event, {stream, ++generations});
+    }
+    return real.hipEventRecord(event, stream);
+  };
+  api.hipStreamWaitEvent = [](hipStream_t stream, hipEvent_t event, unsigned flags) {
+    if (const auto record = records.Get(event); record && flags == 0 && IsLive(stream)) {
+      const Wait wait(event, record->generation);
+      if (Fires(latest_waits.Get(stream) == wait)) return hipSuccess;
+      latest_waits.Put(stream, wait);
+    }
+    return real.hipStreamWaitEvent(stream, event, flags);
+  };
+  api.hipEventDestroy = [](hipEvent_t event) {
+    records.Take(event);
+    return real.hipEventDestroy(event);
+  };
+  api.hipStreamDestroy = [](hipStream_t stream) {
+    latest_waits.Take(stream);
+    return real.hipStreamDestroy(stream);
+  };
+}
+
+// The streams with no work since they were created or synchronized, and whether each has a wait.
+Ledger<hipStream_t, bool> empty_streams;
+void NoteEmpty(hipStream_t stream) { empty_streams.Put(stream, false); }
+void NoteNotEmpty(hipStream_t stream) { empty_streams.Take(stream); }
+
+// An event is recorded only after all previous commands of its stream, waits included.
+FAULT("event_overtakes_lone_wait",
+      "An event on a stream that holds nothing but waits for other events completes at once.") {
+  WatchNewStreams(api, NoteEmpty);
+  WatchQueuedWork(api, NoteNotEmpty);
+  api.hipStreamSynchronize = [](hipStream_t stream) {
+    const hipError_t error = real.hipStreamSynchronize(stream);
+    if (error == hipSuccess && IsCreated(stream)) NoteEmpty(stream);
+    return error;
+  };
+  api.hipStreamWaitEvent = [](hipStream_t stream, hipEvent_t event, unsigned flags) {
+    const hipError_t error = real.hipStreamWaitEvent(stream, event, flags);
+    if (error == hipSuccess && empty_streams.Get(stream)) empty_streams.Put(stream, true);
+    return error;
+  };
+  api.hipEventRecord = [](hipEvent_t event, hipStream_t stream) {
+    const bool early = Fires(empty_streams.Get(stream).value_or(false) && IsLiveHere(stream));
+    return real.hipEventRecord(event, early ? SideStream() : stream);
+  };
+  api.hipStreamDestroy = [](hipStream_t stream) {
+    NoteNotEmpty(stream);
+    return real.hipStreamDestroy(stream);
+  };
+}
+
+// Recording an event again overwrites any state that it had, its timestamp included.
+FAULT("elapsed_time_survives_new_stop",
+      "The time between two events is cached until the start, not the stop, is recorded again.") {
+  static Ledger<hipEvent_t, std::pair<hipEvent_t, float>> by_start;
+  api.hipEventElapsedTime = [](float* milliseconds, hipEvent_t start, hipEvent_t stop) {
+    const hipError_t error = real.hipEventElapsedTime(milliseconds, start, stop);
+    if (error != hipSuccess) return error;
+    if (const auto cached = by_start.Get(start); cached && cached->first == stop) {
+      if (Fires(cached->second != *milliseconds)) *milliseconds = cached->second;
+    } else {
+      by_start.Put(start, {stop, *milliseconds});
+    }
+    return error;
+  };
+  api.hipEventRecord = [](hipEvent_t event, hipStream_t stream) {
+    by_start.Take(event);
+    return real.hipEventRecord(event, stream);
+  };
+}
+
 }  // namespace
 }  // namespace hipvet::faults

@@ -1,4 +1,6 @@
 // Faults in capturing and launching graphs.
+#include <cstring>
+
 #include "server/hip/faults/intercept.h"
 #include "server/hip/faults/ledger.h"
 
@@ -61,6 +63,35 @@ FAULT("graph_stays_on_first_stream",
   api.hipStreamDestroy = [](hipStream_t stream) {
     alive.Take(stream);
     return real.hipStreamDestroy(stream);
+  };
+}
+
+// Capture only records a copy: each hipGraphLaunch does it, from the source as it then is.
+FAULT("captured_small_upload_is_inlined",
+      "A captured upload of up to 4 KiB replays the bytes that its source held at capture.") {
+  static constexpr size_t kSlotBytes = 4096;
+  static constexpr size_t kSlots = 1024;
+  static std::atomic<char*> arena = nullptr;
+  static std::atomic<size_t> used = 0;
+  api.hipStreamBeginCapture = [](hipStream_t stream, hipStreamCaptureMode mode) {
+    static std::once_flag once;  // Before the first capture, which would forbid it.
+    std::call_once(once, [] {
+      void* block = nullptr;
+      if (real.hipHostMalloc(&block, kSlots * kSlotBytes, hipHostMallocPortable) == hipSuccess) {
+        arena = static_cast<char*>(block);
+      }
+    });
+    return real.hipStreamBeginCapture(stream, mode);
+  };
+  api.hipMemcpyAsync = [](void* to, const void* from, size_t bytes, hipMemcpyKind kind,
+                          hipStream_t stream) {
+    if (kind == hipMemcpyHostToDevice && from != nullptr && bytes > 0 && bytes <= kSlotBytes &&
+        arena != nullptr && IsCapturing(stream) && TypeOf(from) == hipMemoryTypeHost) {
+      if (const size_t slot = used++; Fires(slot < kSlots)) {
+        from = std::memcpy(arena.load() + slot * kSlotBytes, from, bytes);
+      }
+    }
+    return real.hipMemcpyAsync(to, from, bytes, kind, stream);
   };
 }
 

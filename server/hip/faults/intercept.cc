@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <tuple>
 
 #include "absl/base/no_destructor.h"
 
@@ -10,7 +11,32 @@ namespace {
 
 hipError_t (*copy_handler)(Copy) = nullptr;
 hipError_t (*launch_handler)(Launch) = nullptr;
+void (*note_work)(hipStream_t) = nullptr;
+void (*note_stream)(hipStream_t) = nullptr;
 std::atomic<bool> peer_access_on = false;
+
+template <auto kEntry>
+void WatchWork(HipApi& api) {
+  if (real.*kEntry == nullptr) return;
+  api.*kEntry = [](auto... arguments) {
+    note_work(std::get<hipStream_t>(std::tuple(arguments...)));
+    return (real.*kEntry)(arguments...);
+  };
+}
+
+template <auto... kEntries>
+void WatchEachWork(HipApi& api) {
+  (WatchWork<kEntries>(api), ...);
+}
+
+template <auto kEntry>
+void WatchCreation(HipApi& api) {
+  api.*kEntry = [](hipStream_t* stream, auto... rest) {
+    const hipError_t error = (real.*kEntry)(stream, rest...);
+    if (error == hipSuccess) note_stream(*stream);
+    return error;
+  };
+}
 
 hipError_t HandleCopy(Copy::Call call, void* to, const void* from, size_t bytes, hipMemcpyKind kind,
                       hipStream_t stream) {
@@ -68,6 +94,26 @@ void InterceptLaunches(HipApi& api, hipError_t (*handler)(Launch)) {
                            stream,
                            arguments});
   };
+}
+
+void WatchQueuedWork(HipApi& api, void (*note)(hipStream_t)) {
+  note_work = note;
+  WatchEachWork<&HipApi::hipMemcpyAsync, &HipApi::hipMemcpyWithStream, &HipApi::hipMemcpyHtoDAsync,
+                &HipApi::hipMemcpyDtoHAsync, &HipApi::hipMemcpyDtoDAsync,
+                &HipApi::hipMemcpyPeerAsync, &HipApi::hipMemcpy2DAsync, &HipApi::hipMemcpy3DAsync,
+                &HipApi::hipMemcpyToSymbolAsync, &HipApi::hipMemcpyFromSymbolAsync,
+                &HipApi::hipMemsetAsync, &HipApi::hipMemsetD8Async, &HipApi::hipMemsetD16Async,
+                &HipApi::hipMemsetD32Async, &HipApi::hipMemset2DAsync, &HipApi::hipMemset3DAsync,
+                &HipApi::hipMallocAsync, &HipApi::hipFreeAsync, &HipApi::hipStreamAddCallback,
+                &HipApi::hipLaunchHostFunc, &HipApi::hipGraphLaunch, &HipApi::hipLaunchKernel,
+                &HipApi::hipModuleLaunchKernel, &HipApi::hipModuleLaunchCooperativeKernel>(api);
+}
+
+void WatchNewStreams(HipApi& api, void (*note)(hipStream_t)) {
+  note_stream = note;
+  WatchCreation<&HipApi::hipStreamCreate>(api);
+  WatchCreation<&HipApi::hipStreamCreateWithFlags>(api);
+  WatchCreation<&HipApi::hipStreamCreateWithPriority>(api);
 }
 
 int CurrentDevice() {

@@ -41,6 +41,11 @@ struct Launch {
 void InterceptCopies(HipApi& api, hipError_t (*handler)(Copy));
 void InterceptLaunches(HipApi& api, hipError_t (*handler)(Launch));
 
+// Calls `note` before each call that queues work, other than an event's record or wait.
+void WatchQueuedWork(HipApi& api, void (*note)(hipStream_t));
+// Calls `note` with each stream that one of the three portable calls creates.
+void WatchNewStreams(HipApi& api, void (*note)(hipStream_t));
+
 inline uintptr_t Address(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
 int CurrentDevice();
@@ -62,6 +67,7 @@ bool IsNonBlocking(hipStream_t stream);
 bool IsHighPriority(hipStream_t stream);
 
 bool IsOnCurrentDevice(hipStream_t stream);
+inline bool IsLiveHere(hipStream_t stream) { return IsLive(stream) && IsOnCurrentDevice(stream); }
 
 // A stream of the current device that has no order with any other.
 hipStream_t SideStream();

@@ -1,5 +1,6 @@
 // Faults in launching kernels.
 #include <map>
+#include <optional>
 
 #include "absl/base/no_destructor.h"
 #include "server/hip/faults/intercept.h"
@@ -159,6 +160,46 @@ FAULT("launch_depth_needs_height", "A grid of height 1 is taken to have depth 1 
     if (Fires(launch.grid.y == 1 && launch.grid.z > 1)) launch.grid.z = 1;
     return launch.Run();
   });
+}
+
+// A launch runs gridDimX * gridDimY * gridDimZ blocks.
+FAULT("relaunch_keeps_shallower_grid",
+      "A launch that differs from the thread's last only by a deeper grid keeps the old depth.") {
+  InterceptLaunches(api, [](Launch launch) {
+    thread_local std::optional<Launch> last;
+    const std::optional<Launch> old = std::exchange(last, launch);
+    if (Fires(old && old->function == launch.function && old->block.x == launch.block.x &&
+              old->block.y == launch.block.y && old->block.z == launch.block.z &&
+              old->grid.x == launch.grid.x && old->grid.y == launch.grid.y && old->grid.z > 0 &&
+              old->grid.z < launch.grid.z)) {
+      launch.grid.z = old->grid.z;
+    }
+    return launch.Run();
+  });
+}
+
+// A cooperative kernel is launched on its stream, so it follows the stream's earlier work.
+FAULT("cooperative_queue_misses_earlier_work",
+      "A cooperative launch holds back its stream's later work, but does not wait for the earlier.",
+      .hidden_by = kNoCooperativeLaunch) {
+  api.hipModuleLaunchCooperativeKernel =
+      [](hipFunction_t function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+         hipStream_t stream, void** arguments) {
+        const bool moved = Fires(IsLiveHere(stream));
+        hipStream_t queue = moved ? SideStream() : stream;
+        const hipError_t error =
+            real.hipModuleLaunchCooperativeKernel(function, grid_x, grid_y, grid_z, block_x,
+                                                  block_y, block_z, shared_bytes, queue, arguments);
+        hipEvent_t done = nullptr;
+        if (error == hipSuccess && moved &&
+            real.hipEventCreateWithFlags(&done, hipEventDisableTiming) == hipSuccess) {
+          real.hipEventRecord(done, queue);
+          real.hipStreamWaitEvent(stream, done, 0);
+          real.hipEventDestroy(done);
+        }
+        return error;
+      };
 }
 
 }  // namespace

@@ -1,5 +1,8 @@
 // Faults in memsets.
+#include <tuple>
+
 #include "server/hip/faults/intercept.h"
+#include "server/hip/faults/ledger.h"
 
 namespace hipvet::faults {
 namespace {
@@ -60,6 +63,26 @@ FAULT("memset_2d_on_null_stream",
                             hipStream_t stream) {
     if (Fires(width > 0 && width < pitch && height > 1 && IsNonBlocking(stream))) stream = nullptr;
     return real.hipMemset2DAsync(to, pitch, value, width, height, stream);
+  };
+}
+
+// By stream: the pointer, value and size of its latest command, if that was a hipMemsetAsync.
+Ledger<hipStream_t, std::tuple<void*, int, size_t>> latest_fills;
+void ForgetLatestFill(hipStream_t stream) { latest_fills.Take(stream); }
+
+// hipMemsetAsync fills the first sizeBytes bytes with the value, whatever they held.
+FAULT("repeated_memset_is_elided",
+      "A hipMemsetAsync equal to its stream's last command is dropped, whoever wrote between.") {
+  WatchQueuedWork(api, ForgetLatestFill);
+  WatchNewStreams(api, ForgetLatestFill);
+  api.hipMemsetAsync = [](void* to, int value, size_t bytes, hipStream_t stream) {
+    const std::tuple<void*, int, size_t> fill(to, value, bytes);
+    const bool live = bytes > 0 && IsLive(stream);
+    const bool repeated = latest_fills.Take(stream) == fill;
+    if (Fires(live && repeated)) return hipSuccess;
+    const hipError_t error = real.hipMemsetAsync(to, value, bytes, stream);
+    if (error == hipSuccess && live) latest_fills.Put(stream, fill);
+    return error;
   };
 }
 

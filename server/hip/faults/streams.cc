@@ -1,4 +1,6 @@
 // Faults in streams.
+#include <thread>
+
 #include "server/hip/faults/intercept.h"
 #include "server/hip/faults/ledger.h"
 
@@ -90,22 +92,6 @@ FAULT("priority_stream_never_blocks",
     if (error == hipSuccess && IsHighPriority(stream) && stream == changed)
       *flags = hipStreamDefault;
     return error;
-  };
-}
-
-FAULT("host_function_runs_at_once",
-      "On a non-blocking stream a host function runs when it is queued.") {
-  api.hipLaunchHostFunc = [](hipStream_t stream, hipHostFn_t function, void* data) {
-    if (!Fires(IsNonBlocking(stream))) return real.hipLaunchHostFunc(stream, function, data);
-    function(data);
-    return hipSuccess;
-  };
-}
-
-FAULT("callback_runs_twice", "On the null stream a callback runs twice.") {
-  api.hipStreamAddCallback = [](hipStream_t stream, auto... rest) {
-    if (Fires(stream == nullptr)) real.hipStreamAddCallback(stream, rest...);
-    return real.hipStreamAddCallback(stream, rest...);
   };
 }
 
@@ -213,46 +199,75 @@ FAULT("sync_skips_other_gpu",
   };
 }
 
-// A callback holds back its stream's later work until it returns.
-FAULT("callback_does_not_hold_stream",
-      "On a non-blocking stream later work starts while a callback is still running.") {
-  static Ledger<hipStream_t, hipStream_t> shadows;
-  api.hipStreamAddCallback = [](hipStream_t stream, hipStreamCallback_t callback, void* data,
-                                unsigned flags) {
-    if (!Fires(callback != nullptr && flags == 0 && IsNonBlocking(stream) &&
-               IsOnCurrentDevice(stream))) {
-      return real.hipStreamAddCallback(stream, callback, data, flags);
-    }
-    hipStream_t shadow = shadows.Get(stream).value_or(nullptr);
-    if (shadow == nullptr) {
-      const hipError_t error = real.hipStreamCreateWithFlags(&shadow, hipStreamNonBlocking);
-      if (error != hipSuccess) return error;
-      shadows.Put(stream, shadow);
-    }
-    hipEvent_t turn = nullptr;
-    real.hipEventCreateWithFlags(&turn, hipEventDisableTiming);
-    real.hipEventRecord(turn, stream);
-    real.hipStreamWaitEvent(shadow, turn, 0);
-    real.hipEventDestroy(turn);
-    struct Call {
-      hipStream_t stream;
-      hipStreamCallback_t callback;
-      void* data;
-    };
-    const hipStreamCallback_t forward = [](hipStream_t, hipError_t status, void* pointer) {
-      const Call call = *static_cast<Call*>(pointer);
-      delete static_cast<Call*>(pointer);
-      call.callback(call.stream, status, call.data);
-    };
-    return real.hipStreamAddCallback(shadow, forward, new Call{stream, callback, data}, 0);
-  };
-  api.hipStreamSynchronize = [](hipStream_t stream) {
-    if (const auto shadow = shadows.Get(stream)) real.hipStreamSynchronize(*shadow);
-    return real.hipStreamSynchronize(stream);
-  };
+// hipStreamCreate makes a default stream, which synchronizes with the null stream.
+FAULT("recycled_stream_stays_non_blocking",
+      "hipStreamCreate reuses a destroyed non-blocking stream's queue, and only relabels it.") {
+  static Ledger<int, bool> spare;  // By device.
+  static Ledger<hipStream_t, bool> relabelled;
   api.hipStreamDestroy = [](hipStream_t stream) {
-    if (const auto shadow = shadows.Take(stream)) real.hipStreamDestroy(*shadow);
+    if (!relabelled.Take(stream) && IsNonBlocking(stream) && IsOnCurrentDevice(stream)) {
+      spare.Put(CurrentDevice(), true);
+    }
     return real.hipStreamDestroy(stream);
+  };
+  api.hipStreamCreate = [](hipStream_t* stream) {
+    if (!Fires(stream != nullptr && spare.Take(CurrentDevice())))
+      return real.hipStreamCreate(stream);
+    const hipError_t error = real.hipStreamCreateWithFlags(stream, hipStreamNonBlocking);
+    if (error == hipSuccess) relabelled.Put(*stream, true);
+    return error;
+  };
+  api.hipStreamGetFlags = [](hipStream_t stream, unsigned* flags) {
+    const hipError_t error = real.hipStreamGetFlags(stream, flags);
+    if (error == hipSuccess && relabelled.Get(stream)) *flags = hipStreamDefault;
+    return error;
+  };
+}
+
+struct StreamOrigin {
+  std::thread::id thread;
+  int device;
+};
+std::mutex origins_mutex;
+std::map<hipStream_t, StreamOrigin> origins;
+void NoteOrigin(hipStream_t stream) {
+  const StreamOrigin origin{std::this_thread::get_id(), CurrentDevice()};
+  const std::lock_guard lock(origins_mutex);
+  origins[stream] = origin;
+}
+
+// hipDeviceSynchronize waits on all active streams of the current device.
+FAULT("device_sync_misses_other_threads_streams",
+      "hipDeviceSynchronize skips the non-blocking streams that other threads created.") {
+  WatchNewStreams(api, NoteOrigin);
+  api.hipStreamDestroy = [](hipStream_t stream) {
+    {
+      const std::lock_guard lock(origins_mutex);
+      origins.erase(stream);
+    }
+    return real.hipStreamDestroy(stream);
+  };
+  api.hipDeviceSynchronize = [] {
+    const int device = CurrentDevice();
+    std::map<hipStream_t, StreamOrigin> own;
+    bool skips = false;
+    {
+      const std::lock_guard lock(origins_mutex);
+      for (const auto& [stream, origin] : origins) {
+        if (origin.device != device) continue;
+        if (origin.thread == std::this_thread::get_id()) {
+          own.emplace(stream, origin);
+        } else if (IsNonBlocking(stream)) {
+          skips = true;
+        }
+      }
+    }
+    if (!Fires(skips)) return real.hipDeviceSynchronize();
+    for (const auto& entry : own) {
+      if (const hipError_t error = real.hipStreamSynchronize(entry.first)) return error;
+    }
+    if (const hipError_t error = real.hipStreamSynchronize(hipStreamPerThread)) return error;
+    return real.hipStreamSynchronize(nullptr);
   };
 }
 

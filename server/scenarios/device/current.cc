@@ -96,6 +96,33 @@ SCENARIO("device/pointer_owner",
   });
 }
 
+SCENARIO("device/stays_current",
+         "Using and releasing another GPU's stream, event and memory leaves the current device as "
+         "it was.",
+         .source = "hip_runtime_api.h: hipSetDevice", .scope = Scope::kHost, .gpus = 2) {
+  return ForEachPair(t, Pairs::kAll, [&](int current, int owner) -> absl::Status {
+    hipStream_t stream = nullptr;
+    hipEvent_t event = nullptr;
+    void* memory = nullptr;
+    RETURN_IF_ERROR(OnDevice(owner, [&]() -> absl::Status {
+      HIP_TRY(hipStreamCreate(&stream));
+      HIP_TRY(hipEventCreate(&event));
+      HIP_TRY(hipMalloc(&memory, kKiB));
+      return absl::OkStatus();
+    }));
+    const auto stays = [&](std::string_view call, hipError_t error) {
+      return error == hipSuccess ? Within(absl::StrCat("after=", call), VerifyCurrent(current))
+                                 : CallFailed(call, error);
+    };
+    RETURN_IF_ERROR(stays("hipEventRecord", hipEventRecord(event, stream)));
+    RETURN_IF_ERROR(stays("hipEventSynchronize", hipEventSynchronize(event)));
+    RETURN_IF_ERROR(stays("hipStreamSynchronize", hipStreamSynchronize(stream)));
+    RETURN_IF_ERROR(stays("hipEventDestroy", hipEventDestroy(event)));
+    RETURN_IF_ERROR(stays("hipStreamDestroy", hipStreamDestroy(stream)));
+    return stays("hipFree", hipFree(memory));
+  });
+}
+
 SCENARIO("device/bad_ordinals",
          "A call about a device that does not exist is refused, and the current device stays.",
          .source =
@@ -121,8 +148,8 @@ SCENARIO("device/bad_ordinals",
 }
 
 SCENARIO("device/last_error",
-         "A thread's last error can be peeked at, is cleared by reading it, and is not another "
-         "thread's.",
+         "A thread's last error can be peeked at, is replaced by the next, is cleared by reading "
+         "it, and is not another thread's.",
          .source = "hip_runtime_api.h: hipGetLastError, hipPeekAtLastError") {
   HIP_VERIFY(hipSetDevice(-1), hipErrorInvalidDevice);
   RETURN_IF_ERROR(OnNewThread([]() -> absl::Status {
@@ -130,7 +157,9 @@ SCENARIO("device/last_error",
     return absl::OkStatus();
   }));
   HIP_VERIFY(hipPeekAtLastError(), hipErrorInvalidDevice);
-  HIP_VERIFY(hipGetLastError(), hipErrorInvalidDevice);
+  HIP_VERIFY(hipPeekAtLastError(), hipErrorInvalidDevice);
+  HIP_VERIFY(hipGetDevice(nullptr), hipErrorInvalidValue);
+  HIP_VERIFY(hipGetLastError(), hipErrorInvalidValue);
   HIP_VERIFY(hipGetLastError(), hipSuccess);
   return absl::OkStatus();
 }

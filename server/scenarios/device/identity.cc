@@ -130,6 +130,25 @@ SCENARIO(
   return absl::OkStatus();
 }
 
+SCENARIO("device/peer_directions", "Disabling peer access one way leaves the other way enabled.",
+         .source = "hip_runtime_api.h: hipDeviceEnablePeerAccess, hipDeviceDisablePeerAccess",
+         .scope = Scope::kHost, .gpus = 2) {
+  return ForEachPair(t, Pairs::kThatCanAccess, [&](int gpu, int peer) -> absl::Status {
+    int mutual = 0;
+    HIP_TRY(hipDeviceCanAccessPeer(&mutual, peer, gpu));
+    if (mutual == 0) return Unsupported(kNoPeerAccess);
+    HIP_TRY(hipDeviceEnablePeerAccess(peer, 0));
+    const absl::Status other_way = OnDevice(peer, [&]() -> absl::Status {
+      HIP_TRY(hipDeviceEnablePeerAccess(gpu, 0));
+      HIP_TRY(hipDeviceDisablePeerAccess(gpu));
+      return absl::OkStatus();
+    });
+    HIP_TRY(hipSetDevice(gpu));
+    HIP_VERIFY(hipDeviceDisablePeerAccess(peer), hipSuccess);
+    return other_way;
+  });
+}
+
 // Children only list their devices, so they touch no GPU that the job does not hold.
 absl::Status VerifyVisible(const Trial& t, const std::map<std::string, std::string>& variables,
                            const std::vector<std::string>& expected) {

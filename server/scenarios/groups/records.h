@@ -10,9 +10,6 @@ namespace hipvet {
 using kernels::Mix;
 using kernels::ThreadValue;
 
-inline uint32_t Count(const dim3& size) { return size.x * size.y * size.z; }
-inline uint32_t Threads(const Grid& grid) { return Count(grid.blocks) * Count(grid.threads); }
-
 // With a word of shared memory for each thread.
 inline Grid WithWordEach(dim3 blocks, dim3 threads) {
   return {blocks, threads, Count(threads) * 4};

@@ -1,7 +1,5 @@
 // What the allocation calls hand out.
-#include "server/harness/gate.h"
 #include "server/harness/stopwatch.h"
-#include "server/harness/streams.h"
 #include "server/scenarios/memcpy/routes.h"
 
 namespace hipvet {
@@ -106,51 +104,6 @@ SCENARIO("memcpy/memory_bandwidth", "Kernels write and read device memory correc
   }
   t.Observe("fill", writes, "GB/s", Better::kHigher);
   t.Observe("check", reads, "GB/s", Better::kHigher);
-  return absl::OkStatus();
-}
-
-const Parameter<StreamKind> kStream = StreamParameter(
-    {StreamKind::kNull, StreamKind::kPerThread, StreamKind::kCreated, StreamKind::kNonBlocking});
-
-SCENARIO("memcpy/stream_ordered_allocation",
-         "Memory from hipMallocAsync is the stream's own from then until its hipFreeAsync.",
-         .source = "hip_runtime_api.h: hipMallocAsync, hipFreeAsync", .over = {kStream}) {
-  if (t.properties().memoryPoolsSupported == 0) return Unsupported(kNoMemoryPools);
-  constexpr size_t kBlocks = 4;
-  constexpr size_t kBytes = 4099;
-  ASSIGN_OR_RETURN(hipStream_t stream, NewStream(t, t[kStream]));
-  ASSIGN_OR_RETURN(Buffer sent, t.Unfilled(kPinned, kBlocks * kBytes));
-  ASSIGN_OR_RETURN(Buffer back, t.Unfilled(kPinned, kBlocks * kBytes));
-  // The first block is filled before the gate, so that what happens to it too early shows.
-  void* blocks[kBlocks] = {};
-  const auto fill = [&](size_t i) -> absl::Status {
-    HIP_TRY(hipMallocAsync(&blocks[i], kBytes, stream));
-    HIP_TRY(
-        hipMemcpyAsync(blocks[i], sent.data + i * kBytes, kBytes, hipMemcpyHostToDevice, stream));
-    return absl::OkStatus();
-  };
-  const auto start_round = [&]() -> absl::Status {
-    RETURN_IF_ERROR(t.Fill(sent, t.NewPattern()));
-    RETURN_IF_ERROR(t.Poison(back, sent.background));
-    RETURN_IF_ERROR(fill(0));
-    HIP_TRY(hipStreamSynchronize(stream));
-    return absl::OkStatus();
-  };
-  RETURN_IF_ERROR(start_round());
-  RETURN_IF_ERROR(Gate::Delay(t, stream, [&](Gate& gate) -> absl::Status {
-    // Two blocks are live at a time, and each may be reused while its work is still queued.
-    for (size_t i = 0; i < kBlocks; ++i) {
-      if (i + 1 < kBlocks) RETURN_IF_ERROR(fill(i + 1));
-      HIP_TRY(
-          hipMemcpyAsync(back.data + i * kBytes, blocks[i], kBytes, hipMemcpyDeviceToHost, stream));
-      HIP_TRY(hipFreeAsync(blocks[i], stream));
-    }
-    gate.OpenAfter();
-    HIP_TRY(hipStreamSynchronize(stream));
-    RETURN_IF_ERROR(t.ExpectHolds(back, sent.background));
-    return start_round();
-  }));
-  HIP_TRY(hipFreeAsync(blocks[0], stream));
   return absl::OkStatus();
 }
 

@@ -37,8 +37,7 @@ SCENARIO(
 absl::Status MixOnGrid(
     Trial& t, const Grid& grid,
     absl::FunctionRef<absl::Status(uint32_t* data, uint32_t words, uint32_t salt)> launch) {
-  const uint32_t words = grid.blocks.x * grid.blocks.y * grid.blocks.z * grid.threads.x *
-                         grid.threads.y * grid.threads.z;
+  const uint32_t words = Threads(grid);
   ASSIGN_OR_RETURN(const Buffer device,
                    t.Filled(Memory::kDevice, words * sizeof(uint32_t), t.NewPattern()));
   ASSIGN_OR_RETURN(const Buffer model, t.ModelOf(device));
@@ -121,6 +120,7 @@ SCENARIO("stream/graph",
          .over = {kCaptured}) {
   constexpr size_t kWords = 1000;
   constexpr size_t kCleared = 10;
+  constexpr size_t kSmallBytes = 16;
   ASSIGN_OR_RETURN(hipStream_t stream, NewStream(t, t[kCaptured]));
   ASSIGN_OR_RETURN(hipStream_t branch, NewStream(t, StreamKind::kNonBlocking));
   ASSIGN_OR_RETURN(hipEvent_t forked, NewEvent(t, hipEventDisableTiming));
@@ -137,7 +137,10 @@ SCENARIO("stream/graph",
   hipGraph_t graph = nullptr;
   HIP_TRY(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
   RETURN_IF_ERROR(VerifyCapturing(stream, hipStreamCaptureStatusActive));
-  HIP_TRY(hipMemcpyAsync(words, sent.data, sent.size, hipMemcpyHostToDevice, stream));
+  // A graph may keep a small copy's bytes rather than its address, so the input has a small part.
+  HIP_TRY(hipMemcpyAsync(words, sent.data, sent.size - kSmallBytes, hipMemcpyHostToDevice, stream));
+  HIP_TRY(hipMemcpyAsync(device.data + sent.size - kSmallBytes, sent.data + sent.size - kSmallBytes,
+                         kSmallBytes, hipMemcpyHostToDevice, stream));
   HIP_TRY(hipMemsetAsync(words, 0, kCleared * sizeof(uint32_t), stream));
   HIP_TRY(hipEventRecord(forked, stream));
   HIP_TRY(hipStreamWaitEvent(branch, forked, 0));

@@ -1,7 +1,5 @@
 // What must wait for what. The earlier work is held behind a gate, so the later work has every
 // chance to overtake it.
-#include <thread>
-
 #include "server/harness/gate.h"
 #include "server/harness/scenario.h"
 #include "server/harness/streams.h"
@@ -86,6 +84,26 @@ SCENARIO(
   RETURN_IF_ERROR(ShowWaitsForEvent(t, other, stream, "the stream did not wait for the event"));
   if (stream == hipStreamLegacy) return absl::OkStatus();  // That direction is the next scenario.
   return ShowWaitsForEvent(t, stream, other, "another stream did not wait for this one's event");
+}
+
+SCENARIO("stream/wait_chain",
+         "An event on a stream that only waits for another event completes after that one, each "
+         "time that both are recorded.",
+         .source = "hip_runtime_api.h: hipStreamWaitEvent, hipEventRecord") {
+  hipStream_t streams[3] = {};
+  for (hipStream_t& stream : streams) {
+    ASSIGN_OR_RETURN(stream, NewStream(t, kNonBlocking));
+  }
+  ASSIGN_OR_RETURN(hipEvent_t first, NewEvent(t, hipEventDisableTiming));
+  ASSIGN_OR_RETURN(hipEvent_t second, NewEvent(t, hipEventDisableTiming));
+  return ShowFollows(t, streams[0], streams[2], "the last stream did not wait for the first",
+                     [&]() -> absl::Status {
+                       HIP_TRY(hipEventRecord(first, streams[0]));
+                       HIP_TRY(hipStreamWaitEvent(streams[1], first, 0));
+                       HIP_TRY(hipEventRecord(second, streams[1]));
+                       HIP_TRY(hipStreamWaitEvent(streams[2], second, 0));
+                       return absl::OkStatus();
+                     });
 }
 
 SCENARIO("stream/wait_legacy_event",
@@ -235,50 +253,6 @@ SCENARIO("stream/blocking_copy",
     RETURN_IF_ERROR(ShowBlocking(t, bytes));
   }
   return absl::OkStatus();
-}
-
-// In shared memory, since the function may outlive a scenario that fails.
-struct HostCall {
-  const uint32_t* input;
-  uint32_t output, calls, status;
-
-  static void Run(void* self) {
-    HostCall& call = *static_cast<HostCall*>(self);
-    const uint32_t seen = *call.input;
-    std::this_thread::sleep_for(std::chrono::microseconds(30));  // For later work to overtake.
-    call.output = seen;
-    ++call.calls;
-  }
-  static void Callback(hipStream_t /*stream*/, hipError_t error, void* self) {
-    static_cast<HostCall*>(self)->status = error;
-    Run(self);
-  }
-};
-
-const Parameter<bool> kCallback("call", {{"launch_host_func", false}, {"add_callback", true}});
-
-SCENARIO("stream/host_function",
-         "A host function runs once, after the stream's earlier work and before its later work.",
-         .source = "hip_runtime_api.h: hipLaunchHostFunc, hipStreamAddCallback",
-         .over = {kCallback, EveryStream()}) {
-  ASSIGN_OR_RETURN(hipStream_t stream, NewStream(t, t[EveryStream()]));
-  return Gate::Delay(t, stream, [&](Gate& gate) -> absl::Status {
-    ASSIGN_OR_RETURN(const Relay relay, Relay::Through(t, stream, gate.round()));
-    ASSIGN_OR_RETURN(uint32_t* room, t.SharedWords(sizeof(HostCall) / sizeof(uint32_t)));
-    ASSIGN_OR_RETURN(uint32_t* after, t.SharedWords(1));
-    HostCall& call = *new (room) HostCall{relay.on_host()};
-    if (t[kCallback]) HIP_TRY(hipStreamAddCallback(stream, HostCall::Callback, &call, 0));
-    if (!t[kCallback]) HIP_TRY(hipLaunchHostFunc(stream, HostCall::Run, &call));
-    RETURN_IF_ERROR(t.Launch(kernels::kMixWords, kOneThread, stream, after, &call.output, 1, 0));
-    gate.OpenAfter();
-    HIP_TRY(hipStreamSynchronize(stream));
-    VERIFY_EQ(call.calls, 1, "the number of calls by the time the stream was done");
-    VERIFY_EQ(call.status, hipSuccess, "the status given to the callback");
-    VERIFY(call.output == relay.value(), "the host function ran before earlier work was done");
-    VERIFY(*after == kernels::Mix(relay.value(), 0),
-           "later work ran before the host function had returned");
-    return absl::OkStatus();
-  });
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "server/harness/scenario.h"
 #include "server/harness/stopwatch.h"
 #include "server/harness/streams.h"
+#include "server/harness/threads.h"
 #include "server/scenarios/relay.h"
 
 namespace hipvet {
@@ -150,6 +151,37 @@ SCENARIO(
   return ShowWaiting(t, t.stream(), t[kTarget], {.delay = absl::Milliseconds(t[kMilliseconds])});
 }
 
+SCENARIO(
+    "stream/other_thread",
+    "A thread can wait for work that another has queued, on a stream that the other created.",
+    .source = "hip_runtime_api.h: hipStreamSynchronize, hipEventSynchronize, hipDeviceSynchronize",
+    .over = {kTarget}) {
+  ASSIGN_OR_RETURN(hipEvent_t event, NewEvent(t));
+  const auto elsewhere = [&](absl::FunctionRef<absl::Status()> body) {
+    return OnNewThread([&]() -> absl::Status {
+      HIP_TRY(hipSetDevice(t.gpu()));
+      return body();
+    });
+  };
+  hipStream_t stream = nullptr;
+  RETURN_IF_ERROR(elsewhere([&]() -> absl::Status {
+    ASSIGN_OR_RETURN(stream, NewStream(t, kNonBlocking));
+    return absl::OkStatus();
+  }));
+  return Gate::Delay(t, stream, [&](Gate& gate) -> absl::Status {
+    std::optional<Relay> relay;
+    RETURN_IF_ERROR(elsewhere([&]() -> absl::Status {
+      ASSIGN_OR_RETURN(relay, Relay::Through(t, stream, gate.round()));
+      HIP_TRY(hipEventRecord(event, stream));
+      return absl::OkStatus();
+    }));
+    gate.OpenAfter();
+    RETURN_IF_ERROR(Wait(t[kTarget], stream, event));
+    VERIFY(relay && relay->Arrived(), "the wait ended before the other thread's work was done");
+    return absl::OkStatus();
+  });
+}
+
 const Parameter<Memory> kFreed("memory",
                                {{"device", Memory::kDevice}, {"pinned", Memory::kPinned}});
 
@@ -183,10 +215,13 @@ SCENARIO("stream/event_time",
   float milliseconds = -1;
   HIP_VERIFY(hipEventElapsedTime(&milliseconds, start, stop), hipErrorInvalidHandle);
 
-  // Each round's start is recorded, and complete, before that round's gate.
+  // The start is complete before a gate closes. The first two rounds share one, so that a time
+  // that is remembered shows.
+  double before = 0;
   Stopwatch around;
   const auto record_start = [&]() -> absl::Status {
     around = Stopwatch();
+    before = 0;
     HIP_TRY(hipEventRecord(start, t.stream()));
     HIP_TRY(hipEventSynchronize(start));
     return absl::OkStatus();
@@ -200,10 +235,11 @@ SCENARIO("stream/event_time",
     const double most = around.Seconds() * 1000;
     HIP_TRY(hipEventElapsedTime(&milliseconds, start, stop));
     // The two clocks differ, so the bounds are wide. Both hold however loaded the host is.
-    VERIFY(milliseconds >= (gate.round() == 0 ? 0 : kHeldMilliseconds / 2),
+    VERIFY(milliseconds - before >= (gate.round() == 0 ? 0 : kHeldMilliseconds / 2),
            "the elapsed time is shorter than the stream was held");
     VERIFY(milliseconds <= most * 2 + 1, "the elapsed time is longer than the host's clock allows");
-    return record_start();
+    before = milliseconds;
+    return gate.round() == 0 ? absl::OkStatus() : record_start();
   }));
   HIP_TRY(hipEventRecord(untimed, t.stream()));
   HIP_TRY(hipEventSynchronize(untimed));
