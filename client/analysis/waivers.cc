@@ -2,36 +2,40 @@
 
 #include <algorithm>
 #include <set>
-#include <yaml-cpp/yaml.h>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "client/analysis/facts.h"
 #include "client/inventory/inventory.h"
+#include "client/yaml/document.h"
 #include "common/status_macros.h"
 #include "common/text/text_file.h"
 
 namespace hipvet {
 namespace {
 
-int LineOf(const YAML::Node& node) { return node.Mark().line + 1; }
-
-absl::StatusOr<std::string> ReadText(const YAML::Node& key, const YAML::Node& value) {
-  const std::string_view text = absl::StripAsciiWhitespace(value.Scalar());
-  if (text.empty()) return AtLine(LineOf(key), Quoted(key.Scalar()) + " needs one value");
+absl::StatusOr<std::string> ReadText(const YamlNode& key, const YamlNode& value) {
+  const std::string_view text = absl::StripAsciiWhitespace(value.text);
+  if (text.empty()) return AtLine(key.line, Quoted(key.text) + " needs one value");
   return std::string(text);
 }
 
-absl::StatusOr<std::vector<std::string>> ReadList(const YAML::Node& key, const YAML::Node& value) {
+absl::StatusOr<std::vector<std::string>> ReadList(const YamlNode& key, const YamlNode& value) {
   std::vector<std::string> texts;
-  if (!value.IsSequence() || value.size() == 0) {
-    ASSIGN_OR_RETURN(texts.emplace_back(), ReadText(key, value));
-    return texts;
-  }
-  for (const auto& item : value) {
-    ASSIGN_OR_RETURN(texts.emplace_back(), ReadText(key, item));
+  for (const YamlNode* item : value.items.empty() ? std::vector{&value} : value.items) {
+    ASSIGN_OR_RETURN(texts.emplace_back(), ReadText(key, *item));
   }
   return texts;
+}
+
+absl::Status CheckNoKeyTwice(const YamlNode& map, std::string_view advice) {
+  std::set<std::string_view> seen;
+  for (const auto& [key, value] : map.entries) {
+    if (!seen.insert(key.text).second) {
+      return AtLine(key.line, absl::StrCat(Quoted(key.text), " is given twice; ", advice));
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::Status AddHosts(const std::vector<std::string>& expressions, int line, Waiver& waiver) {
@@ -44,36 +48,36 @@ absl::Status AddHosts(const std::vector<std::string>& expressions, int line, Wai
 }
 
 // A misspelt or empty scope must not widen a waiver to the whole fleet.
-absl::Status ReadScope(const YAML::Node& scope_key, const YAML::Node& scope, Waiver& waiver) {
-  if (scope.Scalar() == "all") return absl::OkStatus();
-  if (!scope.IsMap() || scope.size() == 0) {
-    return AtLine(LineOf(scope_key), "a scope is 'all', or lines such as 'hosts: gpu[01-04]'");
+absl::Status ReadScope(const YamlNode& scope_key, const YamlNode& scope, Waiver& waiver) {
+  if (scope.text == "all") return absl::OkStatus();
+  if (scope.entries.empty()) {
+    return AtLine(scope_key.line, "a scope is 'all', or lines such as 'hosts: gpu[01-04]'");
   }
-  for (const auto& entry : scope) {
-    const std::string& key = entry.first.Scalar();
-    ASSIGN_OR_RETURN(std::vector<std::string> values, ReadList(entry.first, entry.second));
-    const int fact = std::ranges::find(kFactNames, key) - kFactNames.begin();
-    if (key == "hosts") {
-      RETURN_IF_ERROR(AddHosts(values, LineOf(entry.first), waiver));
-    } else if (key == "gpus") {
+  RETURN_IF_ERROR(CheckNoKeyTwice(scope, "give it a list"));
+  for (const auto& [key, value] : scope.entries) {
+    ASSIGN_OR_RETURN(std::vector<std::string> values, ReadList(key, value));
+    const int fact = std::ranges::find(kFactNames, key.text) - kFactNames.begin();
+    if (key.text == "hosts") {
+      RETURN_IF_ERROR(AddHosts(values, key.line, waiver));
+    } else if (key.text == "gpus") {
       waiver.gpus = std::move(values);
     } else if (fact <= kModel) {
       waiver.facts[fact] = std::move(values);
     } else {
       return AtLine(
-          LineOf(entry.first),
+          key.line,
           "a scope has hosts, gpus, driver, runtime, firmware, kernel and model, but no " +
-              Quoted(key));
+              Quoted(key.text));
     }
   }
   return absl::OkStatus();
 }
 
-absl::Status ReadField(const YAML::Node& key, const YAML::Node& value, Waiver& waiver) {
-  const std::string& name = key.Scalar();
+absl::Status ReadField(const YamlNode& key, const YamlNode& value, Waiver& waiver) {
+  const std::string& name = key.text;
   if (name == "scope") return ReadScope(key, value, waiver);
   if (name != "selector" && name != "reason" && name != "expires") {
-    return AtLine(LineOf(key),
+    return AtLine(key.line,
                   "a waiver has a selector, scope, reason and expires, but no " + Quoted(name));
   }
   ASSIGN_OR_RETURN(const std::string text, ReadText(key, value));
@@ -81,28 +85,24 @@ absl::Status ReadField(const YAML::Node& key, const YAML::Node& value, Waiver& w
     waiver.reason = text;
   } else if (name == "selector") {
     const absl::StatusOr<Selector> selector = Selector::Parse(text);
-    RETURN_IF_ERROR(AtLine(LineOf(key), selector.status()));
+    RETURN_IF_ERROR(AtLine(key.line, selector.status()));
     waiver.selector = *selector;
     waiver.selector_text = text;
   } else if (!absl::ParseCivilTime(text, &waiver.expires) || text.find('-') != 4) {
-    return AtLine(LineOf(key), Quoted(text) + " is not a date; write YYYY-MM-DD");
+    return AtLine(key.line, Quoted(text) + " is not a date; write YYYY-MM-DD");
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<Waiver> ReadWaiver(const YAML::Node& node, absl::CivilDay today) {
-  Waiver waiver{.line = LineOf(node)};
-  if (!node.IsMap()) return AtLine(waiver.line, "a waiver starts with '- selector: ...'");
-  std::set<std::string> seen;
-  for (const auto& entry : node) {
-    if (!seen.insert(entry.first.Scalar()).second) {
-      return AtLine(LineOf(entry.first),
-                    Quoted(entry.first.Scalar()) + " is given twice; start each waiver with '- '");
-    }
-    RETURN_IF_ERROR(ReadField(entry.first, entry.second, waiver));
+absl::StatusOr<Waiver> ReadWaiver(const YamlNode& node, absl::CivilDay today) {
+  Waiver waiver{.line = node.line};
+  if (node.kind != YamlNode::kMap) {
+    return AtLine(node.line, "a waiver starts with '- selector: ...'");
   }
+  RETURN_IF_ERROR(CheckNoKeyTwice(node, "start each waiver with '- '"));
+  for (const auto& [key, value] : node.entries) RETURN_IF_ERROR(ReadField(key, value, waiver));
   for (const char* key : {"selector", "reason", "expires"}) {
-    if (!seen.contains(key)) return AtLine(waiver.line, "this waiver lacks " + Quoted(key));
+    if (node.Find(key) == nullptr) return AtLine(node.line, "this waiver lacks " + Quoted(key));
   }
   waiver.expired = waiver.expires < today;
   return waiver;
@@ -110,23 +110,20 @@ absl::StatusOr<Waiver> ReadWaiver(const YAML::Node& node, absl::CivilDay today) 
 
 }  // namespace
 
-absl::StatusOr<std::vector<Waiver>> ParseWaivers(const std::string& text, absl::Time now) try {
+absl::StatusOr<std::vector<Waiver>> ParseWaivers(const std::string& text, absl::Time now) {
+  ASSIGN_OR_RETURN(const YamlFile file, YamlFile::Parse(text));
   std::vector<Waiver> waivers;
-  for (const YAML::Node& root : YAML::LoadAll(text)) {
-    const YAML::Node list =
-        root.IsMap() && root.size() == 1 && root["waivers"] ? root["waivers"] : root;
-    if (list.IsNull()) continue;
-    if (!list.IsSequence()) {
-      return AtLine(LineOf(list), "expected a list of waivers, each starting '- selector: ...'");
+  for (const YamlNode* list : file.documents()) {
+    if (list->entries.size() == 1 && list->Find("waivers")) list = list->Find("waivers");
+    if (list->kind != YamlNode::kList && list->kind != YamlNode::kNull) {
+      return AtLine(list->line, "expected a list of waivers, each starting '- selector: ...'");
     }
-    for (const auto& node : list) {
+    for (const YamlNode* node : list->items) {
       ASSIGN_OR_RETURN(waivers.emplace_back(),
-                       ReadWaiver(node, absl::ToCivilDay(now, absl::UTCTimeZone())));
+                       ReadWaiver(*node, absl::ToCivilDay(now, absl::UTCTimeZone())));
     }
   }
   return waivers;
-} catch (const YAML::Exception& error) {
-  return BadYaml(text, error.mark.line + 1, error.msg);
 }
 
 absl::StatusOr<std::vector<Waiver>> LoadWaivers(const std::string& path, absl::Time now) {

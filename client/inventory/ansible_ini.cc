@@ -23,7 +23,7 @@ bool IsSection(std::string_view line) {
 bool HasAnsibleRange(std::string_view line) {
   const size_t open = line.find('[', 1);
   return open != kNowhere && absl::ascii_isgraph(line[open - 1]) &&
-         !absl::StrContains(",!&^", line[open - 1]) && line.find(':', open) < line.find(']', open);
+         !absl::StrContains(",!&^=", line[open - 1]) && line.find(':', open) < line.find(']', open);
 }
 
 // Splits at spaces outside quotes, and drops the quotes.
@@ -62,7 +62,7 @@ absl::Status ReadHosts(const Line& line, std::string_view group, Listing& listin
     if (equals == kNowhere) return NotAVariable(line, word);
     variables.Set(word.substr(0, equals), word.substr(equals + 1));
   }
-  return listing.AddAnsibleHosts(words[0], group, variables, line.number);
+  return listing.AddAnsibleHosts(words[0], listing.group(group), variables, line.number);
 }
 
 absl::Status ReadVariable(const Line& line, HostVariables& variables) {

@@ -1,6 +1,7 @@
 #ifndef HIPVET_CLIENT_INVENTORY_FORMATS_H_
 #define HIPVET_CLIENT_INVENTORY_FORMATS_H_
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,7 +17,7 @@ struct Line {
   std::string_view text;  // Without a comment or the space around it.
 };
 
-std::vector<Line> MeaningfulLines(std::string_view text);
+std::vector<Line> MeaningfulLines(std::string_view text, size_t most = SIZE_MAX);
 
 // Expressions, an Open MPI hostfile, or what `kubectl get nodes` prints as names or as a table.
 absl::Status ReadHostList(const std::vector<Line>& lines, Listing& listing);

@@ -37,6 +37,11 @@ std::string CanonicalIpv6(std::string_view text) {
 
 }  // namespace
 
+bool IsIpv4Address(std::string_view text) {
+  in_addr address;
+  return inet_pton(AF_INET, std::string(text).c_str(), &address) == 1;
+}
+
 bool IsIpv6Address(std::string_view text) { return !CanonicalIpv6(text).empty(); }
 
 absl::StatusOr<uint16_t> ParsePort(std::string_view text) {
@@ -84,6 +89,19 @@ absl::StatusOr<InventoryHost> InventoryHost::Parse(std::string_view text) {
     parsed.port = *number;
   }
   return parsed;
+}
+
+absl::StatusOr<InventoryHost> InventoryHost::ParseNamed(std::string_view text) {
+  const size_t equals = text.find('=');
+  if (equals == std::string_view::npos || text.starts_with("unix:/")) return Parse(text);
+  ASSIGN_OR_RETURN(const InventoryHost named, Parse(text.substr(0, equals)));
+  ASSIGN_OR_RETURN(InventoryHost host, Parse(text.substr(equals + 1)));
+  // As in `slots=8`, which is a setting that has lost its host.
+  if (std::ranges::all_of(host.host, absl::ascii_isdigit)) {
+    return absl::InvalidArgumentError(absl::StrCat(Quoted(text), " is not NAME=ADDRESS"));
+  }
+  host.name = named.name;
+  return host;
 }
 
 std::string InventoryHost::Address() const { return port == kDefaultPort ? host : Target(); }

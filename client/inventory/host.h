@@ -17,6 +17,8 @@ inline constexpr uint16_t kDefaultPort = 7461;
 struct InventoryHost {
   // Reads `name`, `name:port`, an IPv6 address, `[IPv6]:port` or `unix:PATH`.
   static absl::StatusOr<InventoryHost> Parse(std::string_view text);
+  // The same, or `NAME=` and any of those.
+  static absl::StatusOr<InventoryHost> ParseNamed(std::string_view text);
 
   // What `--hosts` takes to reach it: `gpu01`, `10.0.0.1:7000`, `[::1]:7000`, `unix:PATH`.
   std::string Address() const;
@@ -32,6 +34,7 @@ struct InventoryHost {
   uint16_t port = kDefaultPort;
 };
 
+bool IsIpv4Address(std::string_view text);
 bool IsIpv6Address(std::string_view text);
 
 absl::StatusOr<uint16_t> ParsePort(std::string_view text);

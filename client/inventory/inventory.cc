@@ -31,13 +31,13 @@ absl::StatusOr<Hosts> ParseFile(std::string_view path, const std::string& text,
   Listing listing;
   if (absl::StripLeadingAsciiWhitespace(text).starts_with('{')) {
     RETURN_IF_ERROR(ReadJsonInventory(text, !groups.empty(), listing));
-  } else if (const std::vector<Line> lines = MeaningfulLines(text); !lines.empty()) {
-    if (LooksLikeYaml(lines[0].text)) {
+  } else if (const std::vector<Line> first = MeaningfulLines(text, 1); !first.empty()) {
+    if (LooksLikeYaml(first[0].text)) {
       RETURN_IF_ERROR(ReadAnsibleYaml(text, listing));
-    } else if (path.ends_with(".ini") || LooksLikeAnsibleIni(lines)) {
-      RETURN_IF_ERROR(ReadAnsibleIni(lines, listing));
     } else {
-      RETURN_IF_ERROR(ReadHostList(lines, listing));
+      const std::vector<Line> lines = MeaningfulLines(text);
+      const bool is_ini = path.ends_with(".ini") || LooksLikeAnsibleIni(lines);
+      RETURN_IF_ERROR(is_ini ? ReadAnsibleIni(lines, listing) : ReadHostList(lines, listing));
     }
   }
   ASSIGN_OR_RETURN(Hosts hosts, listing.Select(groups));
@@ -46,23 +46,12 @@ absl::StatusOr<Hosts> ParseFile(std::string_view path, const std::string& text,
   return hosts;
 }
 
-// A host, or NAME=ADDRESS.
-absl::StatusOr<InventoryHost> ReadTerm(std::string_view term) {
-  const size_t equals = term.find('=');
-  if (equals == std::string_view::npos || term.starts_with("unix:/"))
-    return InventoryHost::Parse(term);
-  ASSIGN_OR_RETURN(const InventoryHost named, InventoryHost::Parse(term.substr(0, equals)));
-  ASSIGN_OR_RETURN(InventoryHost host, InventoryHost::Parse(term.substr(equals + 1)));
-  host.name = named.name;
-  return host;
-}
-
 absl::StatusOr<Hosts> ReadExpression(std::string_view expression) {
   ASSIGN_OR_RETURN(const std::vector<std::string> names, ExpandExpression(expression));
   Hosts hosts;
   hosts.reserve(names.size());
   for (const std::string& name : names) {
-    ASSIGN_OR_RETURN(hosts.emplace_back(), ReadTerm(name));
+    ASSIGN_OR_RETURN(hosts.emplace_back(), InventoryHost::ParseNamed(name));
   }
   return hosts;
 }
@@ -110,14 +99,20 @@ absl::StatusOr<absl::flat_hash_set<std::string>> ExcludedIdentities(
   return identities;
 }
 
-// Keeps the first name of each daemon whose identity is not in `taken`.
-absl::StatusOr<Hosts> Distinct(Hosts hosts, absl::flat_hash_set<std::string> taken) {
+// Keeps the first name of each daemon whose identity is not `excluded`.
+absl::StatusOr<Hosts> Distinct(Hosts hosts, const absl::flat_hash_set<std::string>& excluded,
+                               std::vector<std::string>* other_names) {
   Hosts kept;
   kept.reserve(hosts.size());  // So that the views below stay valid.
-  taken.reserve(hosts.size());
+  absl::flat_hash_set<std::string> taken(hosts.size());
   absl::flat_hash_set<std::string_view> names(hosts.size());
   for (InventoryHost& host : hosts) {
-    if (!taken.insert(Identity(host)).second) continue;
+    std::string identity = Identity(host);
+    if (excluded.contains(identity)) continue;
+    if (!taken.insert(std::move(identity)).second) {
+      if (other_names != nullptr && !names.contains(host.name)) other_names->push_back(host.name);
+      continue;
+    }
     kept.push_back(std::move(host));
     if (!names.insert(kept.back().name).second) {
       return absl::InvalidArgumentError(
@@ -129,7 +124,8 @@ absl::StatusOr<Hosts> Distinct(Hosts hosts, absl::flat_hash_set<std::string> tak
 
 }  // namespace
 
-absl::StatusOr<Hosts> LoadInventory(const InventoryRequest& request) {
+absl::StatusOr<Hosts> LoadInventory(const InventoryRequest& request,
+                                    std::vector<std::string>* other_names) {
   Hosts hosts;
   const auto add = [&](std::string_view source, absl::StatusOr<Hosts> more) {
     if (!more.ok()) return Within(source, more.status());
@@ -150,8 +146,8 @@ absl::StatusOr<Hosts> LoadInventory(const InventoryRequest& request) {
     return absl::InvalidArgumentError(request.groups.empty() ? "no hosts were given"
                                                              : "those groups have no hosts");
   }
-  ASSIGN_OR_RETURN(auto excluded, ExcludedIdentities(request.excludes, hosts));
-  ASSIGN_OR_RETURN(hosts, Distinct(std::move(hosts), std::move(excluded)));
+  ASSIGN_OR_RETURN(const auto excluded, ExcludedIdentities(request.excludes, hosts));
+  ASSIGN_OR_RETURN(hosts, Distinct(std::move(hosts), excluded, other_names));
   if (hosts.empty()) return absl::InvalidArgumentError("every host is excluded");
   return hosts;
 }
@@ -159,7 +155,7 @@ absl::StatusOr<Hosts> LoadInventory(const InventoryRequest& request) {
 absl::StatusOr<Hosts> ParseHosts(std::string_view expression) {
   ASSIGN_OR_RETURN(Hosts hosts, ReadExpression(expression));
   if (hosts.empty()) return absl::InvalidArgumentError(Quoted(expression) + " names no host");
-  return Distinct(std::move(hosts), {});
+  return Distinct(std::move(hosts), {}, nullptr);
 }
 
 }  // namespace hipvet

@@ -18,8 +18,10 @@ struct InventoryRequest {
   std::vector<std::string> excludes;     // --exclude-hosts: expressions, by name or address
 };
 
-// The hosts in the order written, each once. Finding none is an error.
-absl::StatusOr<std::vector<InventoryHost>> LoadInventory(const InventoryRequest& request);
+// The hosts in the order written, each once. Finding none is an error. `other_names` gets the names
+// that were dropped for having an earlier one's address and port.
+absl::StatusOr<std::vector<InventoryHost>> LoadInventory(
+    const InventoryRequest& request, std::vector<std::string>* other_names = nullptr);
 
 // The hosts of one expression, such as `rack[1-4]-gpu[01-16]:7000,[::1]`.
 absl::StatusOr<std::vector<InventoryHost>> ParseHosts(std::string_view expression);

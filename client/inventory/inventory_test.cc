@@ -75,6 +75,10 @@ TEST(Expression, TakesPortsAddressesAndSockets) {
 TEST(Expression, CountsTwoNamesForOneDaemonOnce) {
   EXPECT_EQ(Show(ParseHosts("a,A,a:7461,a:1,::1,[0:0::1]:7461")), "a a:1 ::1");
   EXPECT_EQ(Load("x ansible_host=10.0.0.1\ny ansible_host=10.0.0.1\n10.0.0.1"), "x=10.0.0.1");
+  Names others;
+  ASSERT_TRUE(
+      LoadInventory({.expressions = {"a=c,a=c,b=c,d=e,f=e"}, .excludes = {"e"}}, &others).ok());
+  EXPECT_EQ(others, Names{"b"});
 }
 
 TEST(Expression, NamesWhatIsWrong) {
@@ -129,7 +133,23 @@ TEST(Ansible, TakesOurPortFromItsOwnVariable) {
             "a=a.lan:1 b=b.lan:2");
 }
 
+TEST(Ansible, MachinesBehindForwardedPortsAreNotTakenForOne) {
+  const std::string file = "[g]\na ansible_port=2201\nb:2202 PORT\n[g:vars]\nansible_host=10.0.0.1";
+  EXPECT_THAT(Load(absl::StrReplaceAll(file, {{"PORT", ""}})),
+              HasSubstr("line 3: a and b have different ports for ssh"));
+  EXPECT_EQ(Load(absl::StrReplaceAll(file, {{"PORT", "hipvet_port=7000"}})),
+            "a=10.0.0.1 b=10.0.0.1:7000");
+}
+
+TEST(Ansible, LosesNoHostToAMergeKeyOrASecondDocument) {
+  EXPECT_EQ(Load("g:\n  hosts: &g\n    a:\nh:\n  hosts:\n    <<: *g\n    b:\n", {"h"}), "a b");
+  EXPECT_EQ(Load("---\ng:\n  hosts: a\n---\ng:\n  hosts: b\n"), "a b");
+}
+
 TEST(File, ReadsListsAndHostfiles) {
+  EXPECT_EQ(Load("a b=10.0.0.2\nc=[::1]:7000 slots=2\nd=unix:/s"),
+            "a b=10.0.0.2 c=[::1]:7000 d=unix:/s");
+  EXPECT_EQ(Load("// rack 1\na username=me max-slots=4 // spare\nb\tcount=2"), "a b");
   EXPECT_EQ(Load("# fleet\n\n a[1-2]:7000 # rack\nb c,d\n[::1]\n"),
             "a1:7000 a2:7000 b c d [::1]=::1");
   EXPECT_EQ(Load("a slots=8 max_slots=8\nme@b slots = 2\na\nc port=22"), "a b c");
@@ -138,8 +158,11 @@ TEST(File, ReadsListsAndHostfiles) {
 TEST(File, ReadsKubectl) {
   EXPECT_EQ(Load("node/a\nnode/b\n"), "a b");
   EXPECT_EQ(Load("NAME STATUS ROLES AGE VERSION\na Ready <none> 5d v1.31.0\n"), "a");
-  EXPECT_EQ(Load("a Ready,SchedulingDisabled gpu 5d v1.31.0 10.0.0.1 <none> Ubuntu 22.04"),
+  EXPECT_EQ(Load("a Ready,SchedulingDisabled gpu 5d v1.31.0 10.0.0.1 <none> Ubuntu 22.04 6.8 cri"),
             "a=10.0.0.1");
+  EXPECT_EQ(Load("NAME STATUS ROLES AGE VERSION GPU ZONE\na Ready <none> 5d v1.31.0 true z1\n"
+                 "b Ready <none> 5d v1.31.0 true z2\n"),
+            "a b");
   const std::string nodes = R"({"apiVersion": "v1", "kind": "List", "items": [
     {"kind": "Node", "metadata": {"name": "a", "labels": {"amd.com/gpu": "true"}},
      "status": {"addresses": [{"type": "Hostname", "address": "a"},
@@ -178,7 +201,8 @@ TEST(File, NamesTheBadLine) {
            {"# nothing\n\n", "has no hosts"},
            {"a\n\nb[2-1]\n", "line 3: range '2-1'"},
            {"a\nb$\n", "line 2: 'b$' is not a host"},
-           {"a\nNodeName=b\n", "line 2: "},
+           {"a\nNodeName=b\n", "line 2: for Slurm's nodes"},
+           {"a\nslots=8\n", "line 2: 'slots=8' is not NAME=ADDRESS"},
            {"[g]\na junk\n", "line 2: expected key=value"},
            {"[g]\na[1-3]\n", "line 2: range '1-3' is not like 01:16"},
            {"[g]\na\n[p:children]\ngg\n", "line 4: there is no group 'gg'"},
@@ -189,7 +213,7 @@ TEST(File, NamesTheBadLine) {
            {"all:\n  hosts:\n    - a\n", "line 2: expected lines like 'name:'"},
            {"all:\n  hosts: [a\n", "bad YAML"},
            {"all:\n\thosts:\n\t\ta:\n", "line 2: indent YAML with spaces"},
-           {"all: &x\n  children:\n    b: *x\n", "nested too deeply"},
+           {"all: &x\n  children:\n    b: *x\n", "line 3: no anchor 'x'"},
            {"{\n\"items\": [,\n", "line 2: bad JSON"},
            {std::string("a\0b", 3), "is not text"},
        }) {

@@ -79,8 +79,7 @@ absl::Status ReadAnsibleList(const json::value& root, Listing& listing) {
     }
     for (const json::value& host : Elements(body.is_array() ? body : At(body, "hosts"))) {
       const std::string name = Text(host);
-      RETURN_IF_ERROR(
-          listing.AddAnsibleHosts(name, entry.key(), Variables(At(host_variables, name)), 0));
+      RETURN_IF_ERROR(listing.AddAnsibleHosts(name, group, Variables(At(host_variables, name)), 0));
     }
   }
   return absl::OkStatus();

@@ -15,16 +15,20 @@ namespace hipvet {
 namespace {
 
 absl::StatusOr<InventoryHost> Resolve(const std::string& name, const HostVariables& variables) {
-  ASSIGN_OR_RETURN(InventoryHost host, InventoryHost::Parse(name));
+  ASSIGN_OR_RETURN(InventoryHost host, InventoryHost::ParseNamed(name));
   if (!variables.address.empty()) {
-    const std::string address = absl::StrReplaceAll(
-        variables.address, {{"{{ inventory_hostname }}", name}, {"{{inventory_hostname}}", name}});
+    std::string address = variables.address;
+    if (absl::StrContains(address, "{{")) {
+      absl::StrReplaceAll({{"{{ inventory_hostname }}", name}, {"{{inventory_hostname}}", name}},
+                          &address);
+    }
     if (absl::StrContains(address, "{{")) {
       return absl::InvalidArgumentError(absl::StrCat("the address of ", name, " is the template ",
                                                      Quoted(address), "; write it out"));
     }
     ASSIGN_OR_RETURN(const InventoryHost reached, InventoryHost::Parse(address));
     host.host = reached.host;
+    if (reached.is_unix_socket()) return InventoryHost{name, reached.host, reached.port};
   }
   if (!variables.port.empty()) {
     ASSIGN_OR_RETURN(host.port, ParsePort(variables.port));
@@ -32,16 +36,42 @@ absl::StatusOr<InventoryHost> Resolve(const std::string& name, const HostVariabl
   return host;
 }
 
+// Names with one address count once. That must not make one host of several machines that ssh
+// reaches through forwarded ports, and so pass all but the first untested.
+class Forwards {
+ public:
+  absl::Status Check(const InventoryHost& host, const HostVariables& variables) {
+    if (variables.address.empty()) return absl::OkStatus();
+    const std::string ssh_port = variables.ssh_port.empty() ? "22" : variables.ssh_port;
+    const First& first =
+        firsts_.try_emplace(host.Target(), First{host.name, ssh_port}).first->second;
+    if (first.ssh_port == ssh_port) return absl::OkStatus();
+    return absl::InvalidArgumentError(
+        absl::StrCat(first.name, " and ", host.name,
+                     " have different ports for ssh, but would both be reached at ", host.Target(),
+                     "; give each its hipvet_port"));
+  }
+
+ private:
+  struct First {
+    std::string name;
+    std::string ssh_port;
+  };
+  absl::flat_hash_map<std::string, First> firsts_;  // By target.
+};
+
 }  // namespace
 
 void HostVariables::Set(std::string_view key, std::string_view value) {
   if (key == "ansible_host" || key == "ansible_ssh_host") address = value;
   if (key == "hipvet_port") port = value;
+  if (key == "ansible_port" || key == "ansible_ssh_port") ssh_port = value;
 }
 
 void HostVariables::Update(const HostVariables& newer) {
   if (!newer.address.empty()) address = newer.address;
   if (!newer.port.empty()) port = newer.port;
+  if (!newer.ssh_port.empty()) ssh_port = newer.ssh_port;
 }
 
 absl::StatusOr<size_t> Listing::AddHost(std::string name, const HostVariables& variables,
@@ -53,15 +83,17 @@ absl::StatusOr<size_t> Listing::AddHost(std::string name, const HostVariables& v
   return place->second;
 }
 
-absl::Status Listing::AddAnsibleHosts(std::string_view pattern, std::string_view group_name,
-                                      const HostVariables& variables, int line) {
+absl::Status Listing::AddAnsibleHosts(std::string_view pattern, Group& group,
+                                      HostVariables variables, int line) {
   const auto [name_pattern, ssh_port] = SplitPort(pattern);
-  RETURN_IF_ERROR(AtLine(line, ParsePort(ssh_port.value_or("22")).status()));
+  if (ssh_port) {
+    RETURN_IF_ERROR(AtLine(line, ParsePort(*ssh_port).status()));
+    if (variables.ssh_port.empty()) variables.ssh_port = *ssh_port;
+  }
   absl::StatusOr<std::vector<std::string>> names = ExpandAnsiblePattern(name_pattern);
   RETURN_IF_ERROR(AtLine(line, names.status()));
-  std::vector<size_t>& members = group(group_name).hosts;
   for (std::string& name : *names) {
-    ASSIGN_OR_RETURN(members.emplace_back(), AddHost(std::move(name), variables, line));
+    ASSIGN_OR_RETURN(group.hosts.emplace_back(), AddHost(std::move(name), variables, line));
   }
   return absl::OkStatus();
 }
@@ -137,16 +169,25 @@ absl::StatusOr<std::vector<InventoryHost>> Listing::Select(
   std::vector<HostVariables> variables(entries_.size());
   for (const std::string& name : order) {
     const HostVariables& shared = group(name).variables;
-    if (shared.address.empty() && shared.port.empty()) continue;
+    if (shared.address.empty() && shared.port.empty() && shared.ssh_port.empty()) continue;
     for (const size_t host : Members({name})) variables[host].Update(shared);
   }
 
+  bool any_ssh_port = false;
+  for (size_t place = 0; place < entries_.size(); ++place) {
+    variables[place].Update(entries_[place].variables);
+    any_ssh_port = any_ssh_port || !variables[place].ssh_port.empty();
+  }
+
+  const std::vector<size_t> members = Members(group_names);
   std::vector<InventoryHost> hosts;
-  for (const size_t place : Members(group_names)) {
+  hosts.reserve(members.size());
+  Forwards forwards;
+  for (const size_t place : members) {
     const Entry& entry = entries_[place];
-    variables[place].Update(entry.variables);
     absl::StatusOr<InventoryHost> host = Resolve(entry.name, variables[place]);
     RETURN_IF_ERROR(AtLine(entry.line, host.status()));
+    if (any_ssh_port) RETURN_IF_ERROR(AtLine(entry.line, forwards.Check(*host, variables[place])));
     hosts.push_back(*std::move(host));
   }
   return hosts;

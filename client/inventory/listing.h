@@ -14,12 +14,13 @@ namespace hipvet {
 
 // What an inventory says of how to reach a host, or all the hosts of a group.
 struct HostVariables {
-  // Takes `ansible_host` and `hipvet_port`, and ignores all else.
+  // Takes `ansible_host`, `hipvet_port` and `ansible_port`, and ignores all else.
   void Set(std::string_view key, std::string_view value);
   void Update(const HostVariables& newer);
 
   std::string address;
   std::string port;
+  std::string ssh_port;  // It tells machines behind one address apart.
 };
 
 // The hosts and groups of one file, whatever its format.
@@ -34,9 +35,9 @@ class Listing {
   // Adding a host again adds to its groups and variables. Returns its place, for Group::hosts.
   absl::StatusOr<size_t> AddHost(std::string name, const HostVariables& variables, int line);
 
-  // Adds the hosts of a name with Ansible's ranges and perhaps ssh's port, which is dropped.
-  absl::Status AddAnsibleHosts(std::string_view pattern, std::string_view group_name,
-                               const HostVariables& variables, int line);
+  // Adds the hosts of a name with Ansible's ranges and perhaps ssh's port.
+  absl::Status AddAnsibleHosts(std::string_view pattern, Group& group, HostVariables variables,
+                               int line);
 
   // Makes the group if it is new.
   Group& group(std::string_view name) { return groups_[std::string(name)]; }

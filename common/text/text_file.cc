@@ -76,11 +76,4 @@ absl::Status AtLine(int line, std::string_view problem) {
   return AtLine(line, absl::InvalidArgumentError(problem));
 }
 
-absl::Status BadYaml(std::string_view text, int line, std::string_view complaint) {
-  const size_t tab = text.find("\n\t");
-  if (tab == std::string_view::npos) return AtLine(line, "bad YAML: " + Quoted(complaint));
-  return AtLine(2 + std::ranges::count(text.substr(0, tab), '\n'),
-                "indent YAML with spaces, not tabs");
-}
-
 }  // namespace hipvet

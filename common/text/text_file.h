@@ -23,9 +23,6 @@ absl::Status Within(std::string_view place, const absl::Status& status);
 absl::Status AtLine(int line, const absl::Status& status);
 absl::Status AtLine(int line, std::string_view problem);
 
-// A YAML parser's complaint about `text`, or the tab that is the usual cause of one.
-absl::Status BadYaml(std::string_view text, int line, std::string_view complaint);
-
 }  // namespace hipvet
 
 #endif  // HIPVET_COMMON_TEXT_TEXT_FILE_H_
