@@ -213,9 +213,14 @@ absl::StatusOr<v1::Report> Analyze(RunSource& run, const AnalysisOptions& option
 
 v1::Verdict JudgeHost(const v1::Run& run, const v1::RunPlan* plan, const v1::HostRecord& record,
                       const std::vector<Waiver>& waivers) {
-  CaseTable cases(waivers);
-  if (plan != nullptr) cases.Add(*plan);
-  return JudgedHost(run, cases, record).verdict();
+  const auto judge = [&](const std::vector<Waiver>& in_force) {
+    CaseTable cases(in_force);
+    if (plan != nullptr) cases.Add(*plan);
+    return JudgedHost(run, cases, record).verdict();
+  };
+  // Matching waivers to cases takes long, and most hosts need none.
+  const v1::Verdict unwaived = judge({});
+  return unwaived == v1::VERDICT_CONFORMANT || waivers.empty() ? unwaived : judge(waivers);
 }
 
 }  // namespace hipvet

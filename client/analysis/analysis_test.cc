@@ -91,6 +91,15 @@ TEST(Expectations, MatchWholeComponentsAndNeverTheUnknown) {
   EXPECT_EQ(CheckExpectations(expected, host).back().gpu(), "0000:c2:00.0");
 }
 
+TEST(Expectations, GpusThatCouldNotBeCountedAreNotMissing) {
+  v1::Expectations expected;
+  expected.set_gpus(8);
+  v1::Host host;
+  EXPECT_EQ(CheckExpectations(expected, host).at(0).verdict(), v1::VERDICT_INCONCLUSIVE);
+  host.set_kernel("6.8.0");
+  EXPECT_EQ(CheckExpectations(expected, host).at(0).verdict(), v1::VERDICT_NONCONFORMANT);
+}
+
 TEST(Expectations, APartitionDoesNotStandInForALostGpu) {
   FakeRun run;
   v1::Host& host = run.Add("gpu1").host();
@@ -169,6 +178,18 @@ TEST(Lead, IsOfferedOnlyWhenTheCountsSupportIt) {
   EXPECT_FALSE(WithNewFirmware(20, 20, 20).has_lead());
 }
 
+TEST(Lead, AHostThatFailsAnotherCaseOfTheGroupIsNotAmongThoseThatPass) {
+  FakeRun run;
+  run.AddMany(20, 1);
+  for (int i = 0; i < 3; ++i) {
+    run[i].Corrupt(i == 0 ? kSmall : kLarge, 0);
+    run[i].SetFirmware("104");
+  }
+  const v1::FailureGroup::Lead lead = run.Analyzed().failures(0).lead();
+  EXPECT_EQ(lead.passing(), 17);
+  EXPECT_EQ(lead.passing_with(), 0);
+}
+
 TEST(Drift, ListsEachVersionWithItsHosts) {
   FakeRun run;
   run.AddMany(4);
@@ -198,9 +219,11 @@ TEST(Waiver, ExcusesOnlyItsCasesScopeAndTime) {
   EXPECT_EQ(Waived(run, "all").waivers(0).state(), v1::WaiverUse::STATE_NEEDLESS);
   EXPECT_EQ(Waived(run, "{hosts: other}").waivers(0).state(), v1::WaiverUse::STATE_UNMATCHED);
   run[1].Corrupt(kSmall, 1);
+  run[1].record.set_address("10.0.0.2:7000");
   run[1].record.mutable_job()->set_verdict(v1::VERDICT_NONCONFORMANT);
-  for (const char* scope : {"all", "{hosts: 'GPU[2-9]'}", "{driver: 6.10, model: mi300x}",
-                            "{gpus: 'c2:00.0'}", "{runtime: [6.2, 6.3]}"}) {
+  for (const char* scope :
+       {"all", "{hosts: 'GPU[2-9]'}", "{hosts: 10.0.0.2}", "{driver: 6.10, model: mi300x}",
+        "{gpus: 'c2:00.0'}", "{runtime: [6.2, 6.3]}"}) {
     const v1::Report report = Waived(run, scope);
     EXPECT_EQ(report.exit_code(), 0) << scope;
     EXPECT_EQ(report.counts().fail(), 1);
@@ -234,6 +257,7 @@ TEST(Waiver, ABadFileNamesItsLine) {
            {good + "  hosts: gpu1\n", "line 4: a waiver has a selector"},
            {good + "  selector: stream\n", "line 4: 'selector' is given twice"},
            {good + "  scope:\n", "line 4: a scope is"},
+           {good + "  scope:\n    gpus: 0\n    gpus: 1\n", "line 6: 'gpus' is given twice"},
            {good + "  scope:\n    host: gpu1\n", "line 5: a scope has"},
            {good + "  scope:\n    hosts: []\n", "line 5: 'hosts' needs one value"},
            {good + "  scope:\n    hosts: gpu[2-1]\n", "line 5: range"},

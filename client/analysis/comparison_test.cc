@@ -167,6 +167,14 @@ TEST_F(Comparison, GatesNeverPassAFleetThatShowedNothing) {
   EXPECT_FALSE(CheckOptions({.gate = {.min_conformant_percent = 0}}).ok());
 }
 
+TEST_F(Comparison, ASlowdownGateThatComparedNoSpeedIsNoPass) {
+  AddHosts(1, 1);
+  now[0].Measure(kLarge, 0, 50);
+  EXPECT_EQ(Compare({.max_slowdown_percent = 10}).exit_code(), 3);
+  before[0].Measure(kLarge, 0, 50);
+  EXPECT_EQ(Compare({.max_slowdown_percent = 10}).exit_code(), 0);
+}
+
 TEST_F(Comparison, TheOldDriverIsNeverCertified) {
   AddHosts(4);
   now.mutable_run().mutable_expectations()->set_driver("6.12");

@@ -4,16 +4,14 @@
 
 #include "absl/strings/str_cat.h"
 #include "client/analysis/facts.h"
+#include "client/analysis/finding.h"
 
 namespace hipvet {
 namespace {
 
 v1::Finding Missed(std::string_view what, std::string_view message, bool known) {
-  v1::Finding finding;
-  finding.set_kind(absl::StrCat(kExpectationKind, what));
-  finding.set_message(message);
-  finding.set_verdict(known ? v1::VERDICT_NONCONFORMANT : v1::VERDICT_INCONCLUSIVE);
-  return finding;
+  return MakeFinding(absl::StrCat(kExpectationKind, what), message,
+                     known ? v1::VERDICT_NONCONFORMANT : v1::VERDICT_INCONCLUSIVE);
 }
 
 void CheckVersion(std::string_view what, std::string_view wanted, std::string_view loaded,
@@ -43,7 +41,11 @@ size_t GpusInRuntime(const v1::Host& host) {
 
 void CheckGpus(size_t wanted, const v1::Host& host, std::vector<v1::Finding>& findings) {
   const std::string expected = absl::StrCat("expected ", wanted, wanted == 1 ? " GPU" : " GPUs");
-  if (const size_t shown = GpusInRuntime(host); shown == 0) {
+  const size_t shown = GpusInRuntime(host);
+  if (shown == 0 && host.gpus().empty() && host.kernel().empty()) {
+    // Every host has a kernel, so this one's facts could not be read.
+    findings.push_back(Missed("gpus", expected + ", but their number is unknown", false));
+  } else if (shown == 0) {
     findings.push_back(Missed(
         "gpus",
         absl::StrCat(expected, ", but the runtime shows none and the bus has ", host.gpus_size()),

@@ -9,11 +9,6 @@
 namespace hipvet {
 namespace {
 
-int ExitCodeOf(v1::Verdict verdict) {
-  if (verdict == v1::VERDICT_CONFORMANT) return kExitConformant;
-  return verdict == v1::VERDICT_NONCONFORMANT ? kExitNonconformant : kExitInconclusive;
-}
-
 int Worse(int a, int b) {
   return a == kExitNonconformant || b == kExitNonconformant ? kExitNonconformant : std::max(a, b);
 }
@@ -27,7 +22,18 @@ int HostExitCode(const Gate& gate, bool enough_conform, const Standing& standing
   return standing.newly_unjudged && !by_share ? kExitInconclusive : kExitConformant;
 }
 
+bool ComparedAnySpeed(const v1::Report& report) {
+  return std::ranges::any_of(report.measurements(), [](const v1::Measurement& measurement) {
+    return measurement.has_before() && measurement.better() != v1::Observation::BETTER_UNSPECIFIED;
+  });
+}
+
 }  // namespace
+
+int ExitCodeOf(v1::Verdict verdict) {
+  if (verdict == v1::VERDICT_CONFORMANT) return kExitConformant;
+  return verdict == v1::VERDICT_NONCONFORMANT ? kExitNonconformant : kExitInconclusive;
+}
 
 void ApplyGate(const Gate& gate, const std::vector<Standing>& standings, v1::Report& report) {
   const double conformant = report.host_counts().conformant();
@@ -52,6 +58,11 @@ void ApplyGate(const Gate& gate, const std::vector<Standing>& standings, v1::Rep
   count(&Standing::regressed, "regressed");
   count(&Standing::too_slow,
         absl::StrCat("slowed by over ", gate.max_slowdown_percent.value_or(0), "%"));
+  if (gate.max_slowdown_percent && !ComparedAnySpeed(report)) {
+    code = Worse(code, kExitInconclusive);
+    reasons.emplace_back(
+        "--max-slowdown found no speed in both runs (--suite standard measures them)");
+  }
   if (gate.regressions_only) {
     count(&Standing::newly_failing, "newly failed");
     if (!gate.min_conformant_percent) count(&Standing::newly_unjudged, "could not be compared");

@@ -13,6 +13,8 @@ inline constexpr int kExitNonconformant = 1;
 inline constexpr int kExitUsage = 2;
 inline constexpr int kExitInconclusive = 3;
 
+int ExitCodeOf(v1::Verdict verdict);
+
 // What sets the exit code. By default every host must conform, and none may have regressed.
 struct Gate {
   // Trouble that a host already had in the baseline does not count. `hipvet diff` judges so.

@@ -6,6 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "client/analysis/expectations.h"
+#include "client/analysis/finding.h"
 #include "client/inventory/host.h"
 #include "common/plan.h"
 #include "common/verdict.h"
@@ -16,18 +17,23 @@ namespace {
 // Far more than any host has, partitions included. It bounds what a lying host can cost.
 constexpr int kMaxSlots = 1024;
 
-bool NamesHost(const Waiver& waiver, const v1::HostRecord& record) {
-  return waiver.hosts.empty() ||
-         std::ranges::any_of(std::array<std::string_view, 3>{record.name(), record.address(),
-                                                             SplitPort(record.name()).first},
-                             [&](std::string_view name) {
-                               return waiver.hosts.contains(absl::AsciiStrToLower(name));
-                             });
+// Which waivers' `hosts` have this one, by name or by address.
+std::vector<bool> NamingHost(const std::vector<Waiver>& waivers, const v1::HostRecord& record) {
+  const std::string name = absl::AsciiStrToLower(record.name());
+  const std::string address = absl::AsciiStrToLower(record.address());
+  const std::array<std::string_view, 4> names = {name, address, SplitPort(name).first,
+                                                 SplitPort(address).first};
+  std::vector<bool> naming;
+  for (const Waiver& waiver : waivers) {
+    const auto listed = [&](std::string_view text) { return waiver.hosts.contains(text); };
+    naming.push_back(waiver.hosts.empty() || std::ranges::any_of(names, listed));
+  }
+  return naming;
 }
 
+// By the rest of its scope.
 bool Covers(const Waiver& waiver, const v1::HostRecord& record, const Facts& facts,
             const v1::Device* device) {
-  if (!NamesHost(waiver, record)) return false;
   const auto names_device = [&](const std::string& gpu) { return NamesDevice(gpu, *device); };
   if (!waiver.gpus.empty() &&
       (device == nullptr || std::ranges::none_of(waiver.gpus, names_device))) {
@@ -70,6 +76,7 @@ JudgedHost::JudgedHost(const v1::Run& run, const CaseTable& cases, const v1::Hos
       cases_(cases),
       plan_(cases.FindPlan(record.job().plan_hash())),
       facts_(FactsOf(record.host())),
+      named_by_(NamingHost(cases.waivers(), record)),
       anywhere_(cases.size()),
       findings_(record.findings().begin(), record.findings().end()) {
   LayOutResults();
@@ -88,13 +95,19 @@ JudgedHost::JudgedHost(const v1::Run& run, const CaseTable& cases, const v1::Hos
   }
   CheckComplete();
   Judge();
+  if (record.has_job() && record.job().id() != run.id()) {
+    findings_.push_back(MakeFinding(
+        "earlier_results", absl::StrCat("its results are those of run ", record.job().id()),
+        v1::VERDICT_CONFORMANT));
+  }
 }
 
 void JudgedHost::AddSlot(const v1::Device& device) {
   const v1::Device* gpu = slots_.empty() ? nullptr : &device;
   Slot& slot = slots_.emplace_back(device, std::vector<Outcomes>(cases_.size()));
-  for (const Waiver& waiver : cases_.waivers()) {
-    slot.in_scope.push_back(Covers(waiver, record_, facts_, gpu));
+  slot.in_scope = named_by_;
+  for (size_t i = 0; i < named_by_.size(); ++i) {
+    if (named_by_[i]) slot.in_scope[i] = Covers(cases_.waivers()[i], record_, facts_, gpu);
   }
 }
 
@@ -123,10 +136,7 @@ void JudgedHost::LayOutResults() {
 }
 
 void JudgedHost::AddFinding(std::string_view kind, std::string_view message) {
-  v1::Finding& finding = findings_.emplace_back();
-  finding.set_kind(kind);
-  finding.set_message(message);
-  finding.set_verdict(v1::VERDICT_INCONCLUSIVE);
+  findings_.push_back(MakeFinding(kind, message));
 }
 
 // The count alone would let one outcome that came twice stand in for another.

@@ -100,6 +100,7 @@ class JudgedHost {
   const CaseTable& cases_;
   const CaseTable::Plan& plan_;
   const Facts facts_;
+  const std::vector<bool> named_by_;  // By waiver.
   std::vector<Slot> slots_;
   absl::flat_hash_map<uint32_t, int> slot_of_ordinal_;
   std::vector<Outcomes> anywhere_;

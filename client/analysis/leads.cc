@@ -23,13 +23,34 @@ void Leads::Add(const JudgedHost& host, int cases) {
   added.passes = passes_.Add(passed);
 }
 
-std::optional<v1::FailureGroup::Lead> Leads::Find(const std::vector<int>& failing, int id) const {
+void Leads::Census::Add(const Host& host, int weight) {
+  hosts += weight;
+  for (int fact = 0; fact < kFacts; ++fact) with[fact][host.facts[fact]] += weight;
+}
+
+Leads::Census Leads::EmptyCensus() const {
+  Census census;
+  for (int fact = 0; fact < kFacts; ++fact) census.with[fact].resize(facts_[fact].values.size());
+  return census;
+}
+
+const Leads::Census& Leads::Passing(int id) {
+  const auto [entry, is_new] = passing_.try_emplace(id, EmptyCensus());
+  if (!is_new) return entry->second;
+  for (const Host& host : hosts_) {
+    if (passes_.values[host.passes][id]) entry->second.Add(host, 1);
+  }
+  return entry->second;
+}
+
+std::optional<v1::FailureGroup::Lead> Leads::Find(const std::vector<int>& failing, int id) {
   if (failing.size() < 2) return std::nullopt;
-  std::vector<int> passing;
-  for (int host = 0; host < std::ssize(hosts_); ++host) {
-    if (passes_.values[hosts_[host].passes][id] && !std::ranges::binary_search(failing, host)) {
-      passing.push_back(host);
-    }
+  Census failed = EmptyCensus();
+  Census passing = Passing(id);
+  for (const int host : failing) {
+    failed.Add(hosts_[host], 1);
+    // It fails another of the group's cases.
+    if (passes_.values[hosts_[host].passes][id]) passing.Add(hosts_[host], -1);
   }
 
   std::optional<v1::FailureGroup::Lead> best;
@@ -37,10 +58,8 @@ std::optional<v1::FailureGroup::Lead> Leads::Find(const std::vector<int>& failin
   int candidates = 0;
   for (int fact = 0; fact < kFacts; ++fact) {
     const std::vector<std::string>& values = facts_[fact].values;
-    std::vector<int> in_failing(values.size());
-    std::vector<int> in_passing(values.size());
-    for (const int host : failing) ++in_failing[hosts_[host].facts[fact]];
-    for (const int host : passing) ++in_passing[hosts_[host].facts[fact]];
+    const std::vector<int>& in_failing = failed.with[fact];
+    const std::vector<int>& in_passing = passing.with[fact];
     int present = 0;
     for (size_t i = 0; i < values.size(); ++i) present += in_failing[i] + in_passing[i] > 0 ? 1 : 0;
     candidates += present - 1;
@@ -49,7 +68,7 @@ std::optional<v1::FailureGroup::Lead> Leads::Find(const std::vector<int>& failin
     if (values[value].empty() || in_failing[value] < kMinShare * failing.size()) continue;
     const double chance =
         ChanceOfAtLeast(in_failing[value], failing.size(), in_failing[value] + in_passing[value],
-                        failing.size() + passing.size());
+                        failing.size() + passing.hosts);
     // In a large fleet several chances are too small to tell apart.
     const bool tie = best && chance == best_chance;
     if (tie ? std::cmp_greater_equal(in_passing[value], best->passing_with())
@@ -63,7 +82,7 @@ std::optional<v1::FailureGroup::Lead> Leads::Find(const std::vector<int>& failin
     best->set_failing_with(in_failing[value]);
     best->set_failing(failing.size());
     best->set_passing_with(in_passing[value]);
-    best->set_passing(passing.size());
+    best->set_passing(passing.hosts);
   }
   if (candidates == 0 || best_chance * candidates > kMaxChance) return std::nullopt;
   return best;

@@ -18,8 +18,9 @@ class Leads {
   // For every host, in order.
   void Add(const JudgedHost& host, int cases);
 
-  // The fact that best tells the `failing` hosts, in order, from those that passed case `id`.
-  std::optional<v1::FailureGroup::Lead> Find(const std::vector<int>& failing, int id) const;
+  // The fact that best tells the `failing` hosts from those that passed case `id`. Every host
+  // must have been added.
+  std::optional<v1::FailureGroup::Lead> Find(const std::vector<int>& failing, int id);
 
  private:
   static constexpr int kFacts = kModel + 1;
@@ -40,9 +41,21 @@ class Leads {
     int passes;
   };
 
+  // How many of some hosts have each value of each fact.
+  struct Census {
+    void Add(const Host& host, int weight);
+
+    int hosts = 0;
+    std::array<std::vector<int>, kFacts> with;
+  };
+
+  Census EmptyCensus() const;
+  const Census& Passing(int id);
+
   std::array<Distinct<std::string>, kFacts> facts_;
   Distinct<std::vector<bool>> passes_;
   std::vector<Host> hosts_;
+  absl::flat_hash_map<int, Census> passing_;  // By case, which many groups may share.
 };
 
 }  // namespace hipvet

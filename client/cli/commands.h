@@ -14,6 +14,7 @@ absl::StatusOr<int> CancelCommand(const Options& options);
 absl::StatusOr<int> ReportCommand(const Options& options);
 absl::StatusOr<int> DiffCommand(const Options& options);
 absl::StatusOr<int> RunsCommand(const Options& options);
+absl::StatusOr<int> ForgetCommand(const Options& options);
 absl::StatusOr<int> ListCommand(const Options& options);
 absl::StatusOr<int> HostsCommand(const Options& options);
 absl::StatusOr<int> StatusCommand(const Options& options);

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <iostream>
 
+#include "client/report/files.h"
 #include "client/report/message_json.h"
 #include "common/verdict.h"
 #include "google/protobuf/util/time_util.h"
@@ -31,8 +32,8 @@ void EventStream::Write(v1::StreamLine& line) {
 void EventStream::Begin(const RunFile& file) {
   file_ = &file;
   run_id_ = file.run().id();
-  std::error_code not_a_file;
-  if (path_ != "-") std::filesystem::resize_file(path_, 0, not_a_file);
+  std::error_code ignored;
+  if (!IsStream(path_)) std::filesystem::resize_file(path_, 0, ignored);
   v1::StreamLine line;
   *line.mutable_run_started()->mutable_run() = file.run();
   line.mutable_run_started()->set_hosts(file.hosts().size());

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -36,6 +37,14 @@ CLI::Option* Flags::Each(const char* name, const char* type, const char* help,
 
 CLI::Option* Flags::Text(const char* name, const char* type, const char* help, std::string& value) {
   return Each(name, type, help, [&value](const std::string& text) { value = text; });
+}
+
+// The carriage return of `$(cat version.txt)` must not make a whole fleet miss its expectation.
+CLI::Option* Flags::Version(const char* name, const char* help, std::string& value) {
+  return Each(name, "VERSION", help, [&value](const std::string& text) {
+    value = absl::StripAsciiWhitespace(text);
+    if (value.empty()) throw CLI::ValidationError("the value is blank");
+  });
 }
 
 CLI::Option* Flags::List(const char* name, const char* type, const char* help,
@@ -82,8 +91,8 @@ CLI::Option* Flags::Duration(const char* name, const char* help,
                              const Setter<absl::Duration>& set) {
   return Each(name, "DURATION", help, [set](const std::string& text) {
     absl::Duration duration;
-    const bool parsed =
-        absl::ParseDuration(text, &duration) || absl::ParseDuration(text + "s", &duration);
+    const bool is_bare = text.find_first_not_of("0123456789.") == std::string::npos;
+    const bool parsed = absl::ParseDuration(is_bare ? text + "s" : text, &duration);
     if (!parsed || duration <= absl::ZeroDuration() || duration > kLongestDuration) {
       Refuse(text, "a duration such as 90s, 5m or 1h30m, over zero and up to a year");
     }

@@ -97,7 +97,10 @@ void Flags::Job() {
   group_ = "Jobs";
   Each("--devices", "LIST", "GPUs by PCI address, UUID or ordinal (default all)",
        [&](const std::string& text) {
-         for (const std::string_view device : absl::StrSplit(text, ',')) spec.add_devices(device);
+         const std::vector<std::string_view> devices =
+             absl::StrSplit(text, absl::ByAnyChar(", "), absl::SkipEmpty());
+         if (devices.empty()) throw CLI::ValidationError("it names no GPU");
+         for (const std::string_view device : devices) spec.add_devices(device);
        })
       ->take_all();
   Number("--seed", "Determines all test data (default from the run's id)", 0, UINT64_MAX,
@@ -125,10 +128,10 @@ void Flags::Rollout() {
   group_ = "Rollout";
   Number("--expect-gpus", "Each host must have this many GPUs", 1, 4096,
          [&](uint64_t number) { expected.set_gpus(number); });
-  Text("--expect-driver", "VERSION", "The driver that must be loaded", *expected.mutable_driver());
-  Text("--expect-runtime", "VERSION", "The runtime that must load", *expected.mutable_runtime());
-  Text("--expect-kernel", "VERSION", "The kernel that must be running", *expected.mutable_kernel());
-  Text("--expect-firmware", "VERSION", "The firmware of every GPU", *expected.mutable_firmware());
+  Version("--expect-driver", "The driver that must be loaded", *expected.mutable_driver());
+  Version("--expect-runtime", "The runtime that must load", *expected.mutable_runtime());
+  Version("--expect-kernel", "The kernel that must be running", *expected.mutable_kernel());
+  Version("--expect-firmware", "The firmware of every GPU", *expected.mutable_firmware());
   Duration("--wait-for-hosts", "Wait for each host to be up, as expected and with all its GPUs",
            [&](absl::Duration duration) {
              staging.set_wait_milliseconds(absl::ToInt64Milliseconds(duration));
@@ -147,7 +150,7 @@ void Flags::Progress() {
       "--reconnect-timeout", "How long a host lost in mid-job has to return (default 30s)",
       [&options = options_](absl::Duration duration) { options.reconnect_timeout = duration; });
   Baseline().Answers();
-  Text("--events", "FILE", "Write events as they come, as JSON Lines", options_.events);
+  Text("--events", "FILE", "Write events as they come, as JSON Lines", options_.reports.events);
   Switch("--quiet", "Show no progress", options_.quiet);
 }
 
@@ -164,6 +167,12 @@ Flags& Flags::Run() {
   CLI::Option* detach =
       Switch("--detach", "Start the jobs, print the run's id and return", options_.detach);
   Switch("--no-keep", "Leave no file for the run", options_.no_keep)->excludes(detach);
+  Number("--keep-runs", "Forget old runs once there are more than this (default 1000)", 1,
+         UINT32_MAX, [&kept = options_.retention](uint64_t number) { kept.runs = number; })
+      ->envname("HIPVET_KEEP_RUNS");
+  Number("--keep-mib", "The same once they take more MiB than this (default 1024)", 1, UINT32_MAX,
+         [&kept = options_.retention](uint64_t number) { kept.bytes = number << 20; })
+      ->envname("HIPVET_KEEP_MIB");
   Progress();
   for (const char* other :
        {"--hosts", "--inventory", "--exclude-hosts", "SELECTOR", "--suite", "--exclude",
@@ -225,6 +234,11 @@ Flags& Flags::StateDir() {
 
 Flags& Flags::RunName(const char* name, const char* help, std::string& value) {
   Text(name, "", help, value)->required();
+  return *this;
+}
+
+Flags& Flags::RunNames() {
+  List("RUN", "", "Ids or labels", options_.runs)->expected(1, -1)->allow_extra_args()->required();
   return *this;
 }
 

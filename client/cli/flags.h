@@ -32,6 +32,7 @@ class Flags {
   // What only one or two subcommands take.
   Flags& Run();
   Flags& TakeOver();
+  Flags& RunNames();
   Flags& Selftest();
   Flags& Explain();
   Flags& Fold();
@@ -51,6 +52,7 @@ class Flags {
   CLI::Option* Each(const char* name, const char* type, const char* help,
                     const Setter<const std::string&>& take);
   CLI::Option* Text(const char* name, const char* type, const char* help, std::string& value);
+  CLI::Option* Version(const char* name, const char* help, std::string& value);
   CLI::Option* List(const char* name, const char* type, const char* help,
                     std::vector<std::string>& values);
   CLI::Option* Choice(const char* name, const char* help, const std::vector<std::string>& choices,

@@ -65,6 +65,7 @@ class Program {
         .StateDir();
     Add("attach", "Take a run over, and wait for its verdict", AttachCommand).TakeOver();
     Add("cancel", "Stop a run's jobs, and collect what they have", CancelCommand).TakeOver();
+    Add("forget", "Delete kept runs", ForgetCommand).RunNames().StateDir();
     Add("report", "Report a run again, without the network", ReportCommand)
         .RunName("RUN", "An id, a label or a JSON report", options_.run)
         .Baseline()

@@ -10,6 +10,7 @@
 #include "client/analysis/gate.h"
 #include "client/inventory/inventory.h"
 #include "client/report/files.h"
+#include "client/store/retention.h"
 #include "hipvet/v1/store.pb.h"
 
 namespace hipvet {
@@ -32,6 +33,7 @@ struct Options {
   std::string run;
   std::string baseline;
   std::string retry;
+  std::vector<std::string> runs;
 
   InventoryRequest inventory;
   bool local = false;
@@ -50,11 +52,11 @@ struct Options {
   std::string run_id;
   bool detach = false;
   bool no_keep = false;
+  Retention retention;
 
   std::string waivers;
   Gate gate;
   ReportPaths reports;
-  std::string events;
   bool verbose = false;
   bool quiet = false;
 

@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <iostream>
 
@@ -50,9 +51,11 @@ class Progress final : public Observer {
         hosts_[position] = {.state = StateOf(host.verdict()), .settled = true};
     }
     const v1::RunPlan* plan = file.FindPlan(file.header().plan_hash());
+    const size_t inherited = std::ranges::count_if(file.hosts(), &v1::StoredHost::inherited);
     Say(absl::StrCat("run ", file.run().id(), ": ",
                      Counted(plan == nullptr ? 0 : plan->plan().cases_size(), "case"), " on ",
-                     Counted(hosts_.size(), "host"), ", seed ", file.run().spec().seed()));
+                     Counted(hosts_.size() - inherited, "host"), ", seed ",
+                     file.run().spec().seed()));
     Draw({});
   }
 
@@ -98,7 +101,7 @@ class Progress final : public Observer {
     if (hosts_.size() > 1) SayIfSmall(position, Name(verdict));
   }
 
-  void OnCancel() override { Say("cancelling; interrupt again to stop waiting for the hosts"); }
+  void OnCancel() override { Say("cancelling; Ctrl-C now stops waiting for the hosts"); }
 
   void OnTick() override {
     const absl::Duration elapsed = absl::Now() - start_;

@@ -11,9 +11,12 @@
 #include "client/cli/interrupt.h"
 #include "client/cli/progress.h"
 #include "client/cli/setup.h"
+#include "client/cli/text.h"
 #include "client/fleet/fan_out.h"
 #include "client/fleet/local_daemon.h"
 #include "client/fleet/new_run.h"
+#include "client/report/phrases.h"
+#include "client/report/safe_text.h"
 #include "client/store/store.h"
 #include "client/store/stored_source.h"
 #include "common/digest.h"
@@ -99,10 +102,25 @@ int SayDetached(const Options& options, const RunFile& file) {
   const auto missed = std::ranges::count_if(file.hosts(), [](const v1::StoredHost& host) {
     return host.progress() == v1::StoredHost::PROGRESS_UNSPECIFIED;
   });
-  (options.events == "-" ? std::cerr : std::cout) << file.run().id() << "\n";
+  (options.reports.UsesStandardOutput() ? std::cerr : std::cout) << file.run().id() << "\n";
   std::cerr << std::ssize(file.hosts()) - missed << " of " << file.hosts().size()
             << " hosts have their job. For the verdict: hipvet attach " << file.run().id() << "\n";
   return missed == 0 ? kExitConformant : kExitInconclusive;
+}
+
+// It speaks even with --quiet, so that no run goes in silence.
+void MakeRoom(const Store& store, const Retention& limits) {
+  constexpr size_t kWidth = 200;
+  const Pruned pruned = Prune(store, limits);
+  if (!pruned.ids.empty()) {
+    std::cerr << "hipvet: forgot " << Counted(pruned.ids.size(), "old run")
+              << " to stay within --keep-runs and --keep-mib: "
+              << SafeText(Listed(pruned.ids, kWidth)) << "\n";
+  }
+  if (pruned.still_over) {
+    std::cerr << "hipvet: labelled, open or recent runs exceed --keep-runs or --keep-mib; "
+                 "`hipvet forget` deletes runs\n";
+  }
 }
 
 // Sees a run through, from wherever its file has it to the exit code.
@@ -136,8 +154,9 @@ absl::StatusOr<int> Drive(const Options& options, const Answer& answer,
 }
 
 absl::StatusOr<int> TakeOver(const Options& given, bool cancel) {
-  ASSIGN_OR_RETURN(const std::filesystem::path state_dir, StateDir(given));
-  ASSIGN_OR_RETURN(std::unique_ptr<RunFile> file, Store(state_dir).Find(given.run));
+  ASSIGN_OR_RETURN(const Store store, StoreOf(given));
+  ASSIGN_OR_RETURN(const std::string id, store.Resolve(given.run));
+  ASSIGN_OR_RETURN(std::unique_ptr<RunFile> file, store.Open(id));
   const Options options = WithStoredFlags(given, file->header());
   ASSIGN_OR_RETURN(const Answer answer, Answer::Prepare(options, file->run().id()));
   const bool open = std::ranges::any_of(file->hosts(), AwaitsResults);
@@ -152,13 +171,13 @@ absl::StatusOr<int> TakeOver(const Options& given, bool cancel) {
   }
   FanOutOptions fan_out{.taken_over = true};
   ASSIGN_OR_RETURN(fan_out.network, MakeNetwork(options, open && AnyOverTcp(file->hosts())));
-  ASSIGN_OR_RETURN(const std::unique_ptr<EventStream> events, EventStream::Open(options.events));
-  const std::string path = Store(state_dir).PathOf(file->run().id());
+  ASSIGN_OR_RETURN(const std::unique_ptr<EventStream> events,
+                   EventStream::Open(options.reports.events));
   ASSIGN_OR_RETURN(const int exit_code, Drive(options, answer, std::move(file), std::move(fan_out),
                                               events.get(), nullptr));
   if (!cancel) return exit_code;
   // Cancelling has worked if no job is left, whatever the verdict.
-  ASSIGN_OR_RETURN(file, RunFile::Open(path));
+  ASSIGN_OR_RETURN(file, store.Open(id));
   return std::ranges::any_of(file->hosts(), AwaitsResults) ? kExitInconclusive : kExitConformant;
 }
 
@@ -188,7 +207,8 @@ absl::StatusOr<int> RunCommand(const Options& given) {
   FanOutOptions fan_out{.detach = options.detach, .renew = !options.run_id.empty()};
   ASSIGN_OR_RETURN(fan_out.network,
                    MakeNetwork(options, !options.local && AnyOverTcp(asked.hosts)));
-  ASSIGN_OR_RETURN(const std::unique_ptr<EventStream> events, EventStream::Open(options.events));
+  ASSIGN_OR_RETURN(const std::unique_ptr<EventStream> events,
+                   EventStream::Open(options.reports.events));
   if (daemon != nullptr) {
     ASSIGN_OR_RETURN(fan_out.local_daemon, daemon->WaitUntilReady());
     fan_out.network.connect_timeout = kLocalTimeout;
@@ -200,13 +220,20 @@ absl::StatusOr<int> RunCommand(const Options& given) {
   }
   absl::StatusOr<std::unique_ptr<RunFile>> file = CreateRun(path, asked);
   const bool created = file.ok();
-  if (absl::IsAlreadyExists(file.status())) file = RunFile::Open(path);
+  if (absl::IsAlreadyExists(file.status())) file = store.Open(id);
   RETURN_IF_ERROR(file.status());
   if (const std::string other = created ? "" : DescribeDifference(**file, asked); !other.empty()) {
     return absl::AlreadyExistsError(
         absl::StrCat("run '", id, "' exists with ", other, "; choose another --run-id"));
   }
   fan_out.taken_over = !created;
+  if (!created) {
+    std::cerr << "hipvet: run " << id << " began at "
+              << LocalTime((*file)->run().start_time().seconds())
+              << "; attaching to it, and running no job again\n";
+  } else if (!options.no_keep) {
+    MakeRoom(store, options.retention);
+  }
   const absl::StatusOr<int> result =
       Drive(options, answer, *std::move(file), std::move(fan_out), events.get(), daemon.get());
   // The id belongs to the run that the hosts know, which a file of this one would shut out.

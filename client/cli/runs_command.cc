@@ -22,11 +22,6 @@ namespace {
 
 using Row = std::vector<std::string>;
 
-std::string When(int64_t unix_seconds) {
-  return absl::FormatTime("%Y-%m-%d %H:%M:%S", absl::FromUnixSeconds(unix_seconds),
-                          absl::LocalTimeZone());
-}
-
 std::string Word(std::string_view enumerator, std::string_view prefix) {
   return absl::AsciiStrToLower(absl::StripPrefix(enumerator, prefix));
 }
@@ -36,7 +31,7 @@ std::string Cases(const v1::Selection& selection) {
   return Word(v1::Suite_Name(std::max(selection.suite(), v1::SUITE_QUICK)), "SUITE_");
 }
 
-absl::StatusOr<Row> RowOf(RunFile& file) {
+absl::StatusOr<Row> RowOf(const std::string& id, RunFile& file) {
   std::map<v1::Verdict, int, std::greater<>> verdicts;
   for (const size_t position : file.DistinctHosts()) ++verdicts[file.hosts()[position].verdict()];
   Row counts;
@@ -47,25 +42,30 @@ absl::StatusOr<Row> RowOf(RunFile& file) {
   ASSIGN_OR_RETURN(const bool cancelled, file.CancelRequested());
   const v1::Run& run = file.run();
   const char* const state = cancelled ? "cancelled" : run.has_end_time() ? "ended" : "open";
-  return Row{run.id(),           When(run.start_time().seconds()), state,
-             run.spec().label(), Cases(run.spec().selection()),    absl::StrJoin(counts, ", ")};
+  return Row{id,
+             LocalTime(run.start_time().seconds()),
+             state,
+             run.spec().label(),
+             Cases(run.spec().selection()),
+             absl::StrJoin(counts, ", ")};
 }
 
 absl::StatusOr<int> ListKeptRuns(const Options& options) {
-  ASSIGN_OR_RETURN(const std::filesystem::path state_dir, StateDir(options));
-  const Store store(state_dir);
+  ASSIGN_OR_RETURN(const Store store, StoreOf(options));
   Store::Listing listing = store.List();
   std::vector<Row> rows = {{"RUN", "STARTED", "STATE", "LABEL", "CASES", "HOSTS"}};
   for (size_t i = 0; i < std::min<size_t>(listing.runs.size(), options.limit); ++i) {
-    const auto file = RunFile::Open(store.PathOf(listing.runs[i].id()));
-    const absl::StatusOr<Row> row = file.ok() ? RowOf(**file) : file.status();
-    row.ok() ? rows.push_back(*row) : listing.unreadable.push_back(row.status());
+    const auto file = RunFile::Open(store.PathOf(listing.runs[i].file.id));
+    const absl::StatusOr<Row> row =
+        file.ok() ? RowOf(listing.runs[i].file.id, **file) : file.status();
+    row.ok() ? rows.push_back(*row)
+             : listing.unreadable.push_back({listing.runs[i].file, row.status()});
   }
   std::cout << Table(std::move(rows));
   if (listing.runs.size() > options.limit) {
     std::cerr << listing.runs.size() - options.limit << " more; --limit shows them\n";
   }
-  for (const absl::Status& error : listing.unreadable) {
+  for (const auto& [file, error] : listing.unreadable) {
     std::cerr << "hipvet: " << SafeText(error.message()) << "\n";
   }
   return 0;
@@ -94,7 +94,7 @@ absl::StatusOr<int> ListDaemonsJobs(const Options& options) {
   std::vector<Row> rows;
   for (const auto& [cells, group] : groups) {
     Row& row = rows.emplace_back(cells);
-    row.insert(row.begin() + 1, When(group.created));
+    row.insert(row.begin() + 1, LocalTime(group.created));
     row.push_back(FoldHosts(group.hosts));
   }
   std::ranges::stable_sort(rows, std::greater<>(), [](const Row& row) { return row[1]; });

@@ -44,6 +44,9 @@ absl::StatusOr<std::vector<v1::Fault>> ChosenFaults(const std::vector<std::strin
   return faults;
 }
 
+// By a word of its name, so not `change`.
+bool Hangs(const v1::Fault& fault) { return absl::StrContains("_" + fault.name(), "_hang"); }
+
 unsigned Cpus() {
   cpu_set_t allowed;
   return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
@@ -69,7 +72,7 @@ class Selftest {
         daemon_(options.daemon),
         spec_(options.spec),
         suite_(std::max(spec_.selection().suite(), v1::SUITE_QUICK)),
-        out_(options.reports.json == "-" ? std::cerr : std::cout) {
+        out_(options.reports.UsesStandardOutput() ? std::cerr : std::cout) {
     uint32_t gpus = 1;
     for (const v1::Fault& fault : faults_) {
       if (!options.faults.empty()) suite_ = std::max(suite_, fault.suite());
@@ -101,8 +104,7 @@ class Selftest {
     if (control_.verdict != v1::VERDICT_CONFORMANT) {
       out_ << SafeText(WhyNotConformant(control_))
            << "\nNo fault was tried: a catch would prove nothing.\n";
-      report_.set_exit_code(control_.verdict == v1::VERDICT_NONCONFORMANT ? kExitNonconformant
-                                                                          : kExitInconclusive);
+      report_.set_exit_code(ExitCodeOf(control_.verdict));
       return report_;
     }
 
@@ -136,7 +138,7 @@ class Selftest {
     if (std::optional<Trial> left_out = LeaveOut(fault, control_, suite_)) return *left_out;
     LocalOptions daemon = daemon_;
     daemon.inject = fault.name();
-    if (absl::StrContains(fault.name(), "hang") && ScaleForHangs() < 1) {
+    if (Hangs(fault) && ScaleForHangs() < 1) {
       LocalOptions hurried = daemon;
       hurried.deadline_scale = absl::StrCat(ScaleForHangs());
       ASSIGN_OR_RETURN(const LocalJob job, RunJob(hurried, fault.suite()));

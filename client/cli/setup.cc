@@ -4,11 +4,16 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "client/report/phrases.h"
 #include "common/credentials/credentials.h"
-#include "common/files/files.h"
 #include "common/status_macros.h"
 
 namespace hipvet {
+namespace {
+
+constexpr size_t kNoteWidth = 200;
+
+}  // namespace
 
 absl::StatusOr<std::filesystem::path> StateDir(const Options& options) {
   if (!options.state_dir.empty()) return options.state_dir;
@@ -20,9 +25,20 @@ absl::StatusOr<std::filesystem::path> StateDir(const Options& options) {
   return absl::FailedPreconditionError("HOME is not set, so give --state-dir");
 }
 
+absl::StatusOr<Store> StoreOf(const Options& options) {
+  ASSIGN_OR_RETURN(const std::filesystem::path state_dir, StateDir(options));
+  return Store(state_dir);
+}
+
 absl::StatusOr<std::vector<InventoryHost>> NamedHosts(const Options& options) {
   if (!options.names_hosts()) return absl::InvalidArgumentError("give --hosts or --inventory");
-  return LoadInventory(options.inventory);
+  std::vector<std::string> others;
+  ASSIGN_OR_RETURN(std::vector<InventoryHost> hosts, LoadInventory(options.inventory, &others));
+  if (!others.empty()) {
+    std::cerr << "hipvet: left out, for having an earlier name's address and port: "
+              << HostsPhrase({others.begin(), others.end()}, kNoteWidth) << "\n";
+  }
+  return hosts;
 }
 
 absl::StatusOr<Network> MakeNetwork(const Options& options, bool needs_tls) {
@@ -57,12 +73,6 @@ std::vector<std::string> DaemonFlags(const LocalOptions& options) {
   add("--inject", options.inject);
   add("--deadline-scale", options.deadline_scale);
   return flags;
-}
-
-absl::Status WriteOutput(const std::string& path, std::string_view content) {
-  if (path != "-") return WriteFileAtomically(path, content);
-  std::cout << content;
-  return absl::OkStatus();
 }
 
 }  // namespace hipvet

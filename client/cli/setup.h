@@ -10,10 +10,12 @@
 #include "absl/status/statusor.h"
 #include "client/cli/options.h"
 #include "client/fleet/connection.h"
+#include "client/store/store.h"
 
 namespace hipvet {
 
 absl::StatusOr<std::filesystem::path> StateDir(const Options& options);
+absl::StatusOr<Store> StoreOf(const Options& options);
 
 // The hosts of `--hosts` and `--inventory`, one of which must be there.
 absl::StatusOr<std::vector<InventoryHost>> NamedHosts(const Options& options);
@@ -25,9 +27,6 @@ absl::StatusOr<Network> MakeNetwork(const Options& options,
 
 // For hipvetd.
 std::vector<std::string> DaemonFlags(const LocalOptions& options);
-
-// Writes a whole file, or standard output for "-".
-absl::Status WriteOutput(const std::string& path, std::string_view content);
 
 }  // namespace hipvet
 

@@ -154,7 +154,8 @@ absl::StatusOr<int> StatusCommand(const Options& options) {
   } else {
     ASSIGN_OR_RETURN(hosts, NamedHosts(options));
   }
-  ASSIGN_OR_RETURN(const Network network, MakeNetwork(options, hosts));
+  ASSIGN_OR_RETURN(Network network, MakeNetwork(options, hosts));
+  if (options.local) network.connect_timeout = kLocalTimeout;
 
   const std::string& json_path = options.reports.json;
   std::vector<HostStatus> statuses(hosts.size());
@@ -163,7 +164,7 @@ absl::StatusOr<int> StatusCommand(const Options& options) {
     if (!json_path.empty()) statuses[index].json = ToJson(hosts[index], statuses[index], described);
   });
 
-  std::ostream& out = json_path == "-" ? std::cerr : std::cout;
+  std::ostream& out = options.reports.UsesStandardOutput() ? std::cerr : std::cout;
   const int exit_code = Print(hosts, statuses, out);
   if (network.credentials != nullptr) {
     ASSIGN_OR_RETURN(const absl::Time expiry, CertificateExpiry(options.tls_dir));

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
 #include "client/report/phrases.h"
 #include "client/report/safe_text.h"
 
@@ -29,6 +30,11 @@ std::string DescribeRuntime(const v1::Host& host) {
   return absl::StrCat(name, " ", runtime.version(),
                       runtime.injected_fault().empty() ? "" : " with the fault ",
                       runtime.injected_fault());
+}
+
+std::string LocalTime(int64_t unix_seconds) {
+  return absl::FormatTime("%Y-%m-%d %H:%M:%S", absl::FromUnixSeconds(unix_seconds),
+                          absl::LocalTimeZone());
 }
 
 std::string Table(std::vector<std::vector<std::string>> rows) {

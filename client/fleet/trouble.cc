@@ -60,14 +60,6 @@ const Cause* FindCause(const absl::Status& status) {
 
 }  // namespace
 
-v1::Finding MakeFinding(std::string_view kind, std::string_view message, v1::Verdict verdict) {
-  v1::Finding finding;
-  finding.set_kind(kind);
-  finding.set_message(message);
-  finding.set_verdict(verdict);
-  return finding;
-}
-
 v1::Finding Explain(const absl::Status& status) {
   // A status need not be UTF-8, and a finding must.
   const std::string detail = SafeText(status.message().substr(0, 1000));

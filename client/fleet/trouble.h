@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
-#include "hipvet/v1/result.pb.h"
+#include "client/analysis/finding.h"  // IWYU pragma: export
 
 namespace hipvet {
 
@@ -22,9 +22,6 @@ inline constexpr std::string_view kStale = "stale";
 inline constexpr std::string_view kOtherRelease = "other_release";
 inline constexpr std::string_view kFailureStands = "failure_stands";
 }  // namespace kind
-
-v1::Finding MakeFinding(std::string_view kind, std::string_view message,
-                        v1::Verdict verdict = v1::VERDICT_INCONCLUSIVE);
 
 // Why a call failed, in plain words that do not name the host, so that hosts can share them.
 v1::Finding Explain(const absl::Status& status);

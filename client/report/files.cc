@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -30,11 +32,8 @@ absl::Status CannotWrite(const std::string& path, int error) {
       absl::StrCat("cannot write ", path, ": ", std::generic_category().message(error)));
 }
 
-// A pipe or a device is written to. Renaming a file over /dev/null would replace it.
-bool IsStream(const std::string& path) {
-  std::error_code ignored;
-  return path == "-" || path == "/dev/stdout" || path == "/dev/stderr" ||
-         path.starts_with("/dev/fd/") || fs::is_other(path, ignored);
+bool IsStandardOutput(const std::string& path) {
+  return path == "-" || path == "/dev/stdout" || path == "/dev/fd/1";
 }
 
 // The file to replace, which for a link is its target.
@@ -46,8 +45,9 @@ absl::StatusOr<fs::path> Target(const std::string& path) {
 }
 
 absl::StatusOr<fs::path> CheckPath(const std::string& path) {
+  if (IsStandardOutput(path)) return "-";
   if (IsStream(path)) {
-    if (path != "-" && access(path.c_str(), W_OK) != 0) return CannotWrite(path, errno);
+    if (access(path.c_str(), W_OK) != 0) return CannotWrite(path, errno);
     return path;
   }
   ASSIGN_OR_RETURN(fs::path target, Target(path));
@@ -68,8 +68,9 @@ absl::Status WriteTo(int file, Writer write) {
 
 absl::Status WriteStream(const std::string& path, Writer write) {
   std::fflush(stdout);
-  const Descriptor file(path == "-" ? dup(STDOUT_FILENO)
-                                    : open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  const Descriptor file(IsStandardOutput(path)
+                            ? dup(STDOUT_FILENO)
+                            : open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
   return file.valid() ? Within(path, WriteTo(file.get(), write)) : CannotWrite(path, errno);
 }
 
@@ -82,12 +83,23 @@ absl::Status Write(const std::string& path, Writer write) {
 
 }  // namespace
 
+bool ReportPaths::UsesStandardOutput() const {
+  return std::ranges::any_of(std::array{json, junit, html, markdown, events}, IsStandardOutput);
+}
+
+bool IsStream(const std::string& path) {
+  std::error_code ignored;
+  return IsStandardOutput(path) || path == "/dev/stderr" || path.starts_with("/dev/fd/") ||
+         fs::is_other(path, ignored);
+}
+
 absl::Status CheckReportPaths(const ReportPaths& paths) {
   std::map<fs::path, std::string_view> flags;
   for (const auto& [flag, path] : {std::pair("--json", paths.json),
                                    {"--junit", paths.junit},
                                    {"--html", paths.html},
-                                   {"--markdown", paths.markdown}}) {
+                                   {"--markdown", paths.markdown},
+                                   {"--events", paths.events}}) {
     if (path.empty() || path == "/dev/null") continue;
     const absl::StatusOr<fs::path> target = CheckPath(path);
     RETURN_IF_ERROR(Within(flag, target.status()));
@@ -106,6 +118,10 @@ absl::Status WriteReports(const v1::Report& report, RunSource& run, const Report
   status.Update(Write(paths.html, [&](Sink sink) { return sink(HtmlReport(report)); }));
   status.Update(Write(paths.markdown, [&](Sink sink) { return sink(MarkdownReport(report)); }));
   return status;
+}
+
+absl::Status WriteOutput(const std::string& path, std::string_view content) {
+  return Write(path, [&](Sink sink) { return sink(content); });
 }
 
 }  // namespace hipvet

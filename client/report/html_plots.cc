@@ -107,8 +107,7 @@ void AddPlots(const v1::Report& report, Element parent) {
   parent.Add("p", "muted")
       .Text(
           "Each shows the GPUs' median, middle half and range. A dot is a host's worst GPU, where "
-          "it "
-          "is an outlier or has slowed.");
+          "it is an outlier or has slowed.");
   std::vector<const v1::Measurement*> sorted;
   for (const v1::Measurement& measurement : report.measurements()) sorted.push_back(&measurement);
   const auto stragglers = [](const v1::Measurement* m) {

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "client/analysis/analysis.h"
+#include "client/store/retention.h"
 #include "common/files/files.h"
 #include "tests/support/temp_dir.h"
 
@@ -29,6 +30,19 @@ class StoreTest : public ::testing::Test {
     hosts[0].set_name("a");
     return RunFile::Create(store_.PathOf(id), header, hosts,
                            [](RunFile&) { return absl::OkStatus(); });
+  }
+
+  void Age(const std::string& id, int hours) {
+    std::filesystem::last_write_time(
+        store_.PathOf(id),
+        std::filesystem::file_time_type::clock::now() - std::chrono::hours(hours));
+  }
+
+  void Keep(const std::string& id, int hours_unused, const std::string& label = "",
+            bool ended = true) {
+    const auto file = Create(id, label).value();
+    ASSERT_TRUE(!ended || file->End().ok());
+    Age(id, hours_unused);
   }
 
   // `hipvet run` of release 0.1.0 wrote it. It must open for good, so never write it again.
@@ -78,17 +92,53 @@ TEST_F(StoreTest, DamageNeverTurnsAFailureIntoAPass) {
 TEST_F(StoreTest, AnIdGoesBeforeALabelAndALabelMeansItsNewestRun) {
   for (const char* id : {"z", "y", "x"}) ASSERT_TRUE(Create(id, "night").ok());
   ASSERT_TRUE(Create("w", "z").ok());
-  folder_.Write("runs/junk.sqlite", "not a database, but long enough to be taken for one");
-  EXPECT_EQ(store_.Find("z").value()->run().id(), "z");
-  EXPECT_EQ(store_.Find("night").value()->run().id(), "x");
-  EXPECT_EQ(store_.Find("night", "x").value()->run().id(), "y");
-  EXPECT_TRUE(absl::IsNotFound(store_.Find("../runs/z").status()));
-  EXPECT_EQ(store_.List().unreadable.size(), 1);
+  EXPECT_EQ(store_.Resolve("z").value(), "z");
+  EXPECT_EQ(store_.Resolve("night").value(), "x");
+  EXPECT_EQ(store_.Resolve("night", "x").value(), "y");
+  EXPECT_TRUE(absl::IsNotFound(store_.Resolve("../runs/z").status()));
+}
+
+TEST_F(StoreTest, ALabelDoesNotFallBackToAnOlderRunWhenTheNewestIsDamaged) {
+  ASSERT_TRUE(Create("older", "after").ok());
+  folder_.Write("runs/newer.sqlite", "not a database, but long enough to be taken for one");
+  EXPECT_THAT(store_.Read("after").status().message(), HasSubstr("hipvet forget newer"));
+  EXPECT_TRUE(store_.Read("older").ok());
+  ASSERT_TRUE(store_.Forget(store_.Resolve("newer").value()).ok());
+  EXPECT_TRUE(store_.Read("after").ok());
+}
+
+TEST_F(StoreTest, PruningTakesMadeUpIdsFirstAndThenTheLongestUnused) {
+  Keep("read", 900);
+  Keep("ci-1", 800);
+  Keep("ci-2", 700);
+  Keep("20270102-130337-5f3a9c", 2);
+  ASSERT_TRUE(store_.Read("read").ok());
+  EXPECT_THAT(Prune(store_, {.runs = 4}).ids, ElementsAre());
+  const Pruned pruned = Prune(store_, {.runs = 2});
+  EXPECT_THAT(pruned.ids, ElementsAre("20270102-130337-5f3a9c", "ci-1"));
+  EXPECT_FALSE(pruned.still_over);
+  EXPECT_EQ(store_.List().runs.size(), 2);
+}
+
+TEST_F(StoreTest, PruningSparesWhatSomeoneMayRelyOn) {
+  Keep("baseline", 9000, "golden");
+  Keep("night-1", 72, "nightly");
+  Keep("night-2", 48, "nightly");
+  Keep("night-3", 24, "nightly");
+  Keep("abandoned", 1000, "", /*ended=*/false);
+  Keep("detached", 100, "", /*ended=*/false);
+  Keep("recent", 0);
+  folder_.Write("runs/unreadable.sqlite", "not a database, but long enough to be taken for one");
+  Age("unreadable", 9000);
+  const Pruned pruned = Prune(store_, {.bytes = 1});
+  EXPECT_THAT(pruned.ids, ElementsAre("abandoned", "night-1"));
+  EXPECT_TRUE(pruned.still_over);
+  EXPECT_EQ(store_.Files()->size(), 6);
 }
 
 TEST_F(StoreTest, ASlowerClientDoesNotUndoWhatAnotherCollected) {
   const auto slower = Create("r").value();
-  const auto faster = store_.Find("r").value();
+  const auto faster = store_.Open("r").value();
   v1::StoredHost host = slower->hosts()[0];
   v1::HostRecord record;
   host.set_progress(v1::StoredHost::PROGRESS_COLLECTED);

@@ -3,18 +3,11 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "client/analysis/finding.h"
 #include "common/status_macros.h"
 
 namespace hipvet {
 namespace {
-
-void AddFinding(v1::HostRecord& record, std::string_view kind, v1::Verdict verdict,
-                std::string_view message) {
-  v1::Finding& finding = *record.add_findings();
-  finding.set_kind(kind);
-  finding.set_verdict(verdict);
-  finding.set_message(message);
-}
 
 class StoredSource final : public RunSource {
  public:
@@ -38,14 +31,16 @@ class StoredSource final : public RunSource {
     RETURN_IF_ERROR(file_->Load(positions_[index], record));
     const v1::StoredHost& host = file_->hosts()[positions_[index]];
     if (host.verdict() == v1::VERDICT_UNSPECIFIED) {
-      AddFinding(record, "unfinished", v1::VERDICT_INCONCLUSIVE,
-                 absl::StrCat("its results have not been collected: run `hipvet attach ",
-                              run().id(), "`"));
+      *record.add_findings() = MakeFinding(
+          "unfinished", absl::StrCat("its results have not been collected: run `hipvet attach ",
+                                     run().id(), "`"));
     }
     if (const auto others = other_names_.find(host.identity()); others != other_names_.end()) {
-      AddFinding(record, "other_names", v1::VERDICT_CONFORMANT,
-                 absl::StrCat("counted once, although the inventory also has it as ",
-                              absl::StrJoin(others->second, ", ")));
+      *record.add_findings() =
+          MakeFinding("other_names",
+                      absl::StrCat("counted once, although the inventory also has it as ",
+                                   absl::StrJoin(others->second, ", ")),
+                      v1::VERDICT_CONFORMANT);
     }
     return absl::OkStatus();
   }

@@ -1,6 +1,7 @@
 // A run outlives its client.
 
 #include <csignal>
+#include <filesystem>
 
 #include "tests/fleet/fleet.h"
 #include "tests/support/eventually.h"
@@ -110,6 +111,7 @@ TEST_F(KeptRunsTest, ARunIdAttachesUnlessTheArgumentsDifferOrAHostHasChanged) {
     EXPECT_EQ(Vet(step + state).exit_code, 0);
   }
   EXPECT_EQ(Vet(step + Words{"--expect-gpus", "1"}).exit_code, 2);
+  EXPECT_THAT(Vet(step).err, HasSubstr("attaching to it, and running no job again"));
   EXPECT_EQ(Jobs(), 1);
 
   Restart(daemon, {"--simulated-driver", "2.0"});
@@ -139,7 +141,39 @@ TEST_F(KeptRunsTest, ARetryTakesOnlyWhatDidNotConformAndMerges) {
     EXPECT_EQ(answer.exit_code, 1) << answer;
     EXPECT_EQ(answer.Hosts(VERDICT_CONFORMANT), "good repaired late");
     EXPECT_EQ(answer.With("failure_stands"), "gone");
+    EXPECT_EQ(answer.With("earlier_results"), "gone good");
+    EXPECT_THAT(answer.err, HasSubstr("cases on 3 hosts"));
   }
+}
+
+TEST_F(KeptRunsTest, ARetriedStepIsNotItsOwnBaseline) {
+  Daemon& daemon = Add("a");
+  const std::string last = files_ / "last.json";
+  ASSERT_EQ(Call(RunOf({kCopying, "--json", last})).exit_code, 0);
+  Restart(daemon, {"--inject", "wrong_data"});
+  const Words step = RunOf(
+      {kCopying, "--run-id", "ci", "--gate", "regressions", "--baseline", last, "--json", last});
+  EXPECT_EQ(Call(step).exit_code, 1);
+  const Finished again = Call(step);
+  EXPECT_EQ(again.exit_code, 2);
+  EXPECT_THAT(again.err, HasSubstr("is run ci itself"));
+}
+
+TEST_F(KeptRunsTest, OldRunsMakeRoomAloudAndOthersAreForgottenByName) {
+  Add("a");
+  ASSERT_EQ(Vet({kPassing, "--run-id", "old"}).exit_code, 0);
+  ASSERT_EQ(Vet({kPassing, "--run-id", "baseline", "--label", "before"}).exit_code, 0);
+  for (const auto& file : std::filesystem::directory_iterator(files_ / "state/runs")) {
+    std::filesystem::last_write_time(file, file.last_write_time() - std::chrono::hours(2));
+  }
+  environment_ = {"HIPVET_KEEP_RUNS=2"};
+  EXPECT_THAT(Call(RunOf({kPassing, "--run-id", "open", "--detach", "--quiet"})).err,
+              ContainsRegex("forgot 1 old run .*: old\n"));
+
+  EXPECT_THAT(Call({"forget", "before", "open"}).err, HasSubstr("attach or cancel it first"));
+  ASSERT_EQ(Call({"attach", "open"}).exit_code, 0);
+  EXPECT_EQ(Call({"forget", "before", "open"}).out, "forgot baseline\nforgot open\n");
+  EXPECT_TRUE(std::filesystem::is_empty(files_ / "state/runs"));
 }
 
 TEST_F(KeptRunsTest, ABaselineIsAnIdALabelOrAReport) {

@@ -127,6 +127,23 @@ TEST_F(LocalTest, JsonOnStandardOutputIsAloneThere) {
   EXPECT_EQ(report.verdict(), v1::VERDICT_CONFORMANT);
 }
 
+TEST_F(LocalTest, AnOutputNeverReplacesAPipeOrEmptiesALog) {
+  const auto shell = [&](const std::string& script, const Words& arguments) {
+    Command command = Hipvet(arguments);
+    command.arguments = Words{"sh", "-c", script, files_ / "out"} + command.arguments;
+    return RunToEnd(command);
+  };
+  const Finished status =
+      shell(R"(mkfifo "$0" && exec 3<>"$0" && "$@" --json "$0" && test -p "$0" && head -n 1 <&3)",
+            {"status", "--local", "--runtime", "simulated"});
+  EXPECT_THAT(status.out, HasSubstr(R"({"format_version":1,"hosts":[)")) << status;
+
+  const Finished run = shell(R"(rm "$0" && echo earlier >"$0" && "$@" >>"$0")",
+                             Local({kPassing, "--events", "/dev/stdout"}));
+  EXPECT_THAT(files_.Read("out"), ::testing::StartsWith("earlier\n{"));
+  EXPECT_THAT(run.err, HasSubstr("CONFORMANT"));
+}
+
 TEST_F(LocalTest, MistakesAreFoundBeforeAnythingRuns) {
   const std::vector<std::pair<Words, std::string>> mistakes = {
       {{}, "SUBCOMMAND"},
@@ -140,6 +157,12 @@ TEST_F(LocalTest, MistakesAreFoundBeforeAnythingRuns) {
       {Local({"memcpy/round_trap"}), "memcpy/round_trip"},
       {Local({"--inject", "no_such_fault"}), "no_such_fault"},
       {Local({"--timeout", "soon"}), "duration"},
+      {Local({"--timeout", "1h30"}), "duration"},
+      {Local({"--devices", ","}), "--devices"},
+      {Local({"--expect-driver", " "}), "--expect-driver"},
+      {Local({"--json", files_ / "same", "--events", files_ / "./same"}), "both name"},
+      {Local({"--json", "-", "--events", "/dev/stdout"}), "both name"},
+      {{"forget"}, "RUN"},
       {Local({"--repeat", "-1"}), "--repeat"},
       {Local({"--expect-driver", ""}), "--expect-driver"},
       {Local({"--min-conformant", "nan"}), "percentage"},

@@ -123,10 +123,11 @@ TEST_F(OddDaemonTest, AnotherReleasesPlanIsFetchedAndABrokenStreamResumes) {
 }
 
 TEST_F(OddDaemonTest, TheFlagsReachTheDaemon) {
-  ASSERT_EQ(Vet({"--suite", "soak", "--duration", "1h", "--timeout", "90", "--devices", "0,ab:00.0",
-                 "--seed", "010", "--repeat", "3", "--when-busy", "share", "--drained"})
-                .exit_code,
-            0);
+  ASSERT_EQ(
+      Vet({"--suite", "soak", "--duration", "1h", "--timeout", "90", "--devices", "0, ab:00.0",
+           "--seed", "010", "--repeat", "3", "--when-busy", "share", "--drained"})
+          .exit_code,
+      0);
   const v1::JobSpec& spec = daemon_.spec;
   EXPECT_EQ(spec.selection().suite(), v1::SUITE_SOAK);
   EXPECT_EQ(spec.duration().seconds(), 3600);

@@ -88,6 +88,8 @@ TEST_F(RolloutTest, TwoNamesForOneDaemonCountOnce) {
   ASSERT_EQ(answer.report.hosts_size(), 1) << answer;
   EXPECT_EQ(answer.Hosts(VERDICT_CONFORMANT), "first");
   EXPECT_THAT(Call(Words{"status"} + Inventory()).out, HasSubstr("1 of 1 host answered"));
+  AddAddress("third", daemon.address());
+  EXPECT_THAT(Vet({kPassing}).err, HasSubstr("an earlier name's address and port: third"));
 }
 
 TEST_F(RolloutTest, SilentHostsAndLongJobsThatFillTheWindowHoldNobodyUp) {
@@ -118,7 +120,7 @@ TEST_F(RolloutTest, TheWindowShrinksToTheDescriptorLimit) {
 
 TEST_F(RolloutTest, TheOldDriverIsNotCertifiedAndTheNewOneIsWaitedFor) {
   Daemon& daemon = Add("a", {"--simulated-driver", "1.0"});
-  const Words expecting = {kPassing, "--expect-driver", "2.0"};
+  const Words expecting = {kPassing, "--expect-driver", "2.0\r"};  // From a Windows file.
   EXPECT_EQ(Vet(expecting).exit_code, 1);
   EXPECT_EQ(Vet(expecting + Words{"--wait-for-hosts", "0.3s"}).exit_code, 1);
 
