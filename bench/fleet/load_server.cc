@@ -1,6 +1,7 @@
 // Stands in for a fleet. It speaks the real API over mutual TLS on every loopback address, and
 // replays one recorded job, varied by the address that was called. In a job named "after...", one
-// host in 500 has other firmware and fails a case.
+// host in 500 has other firmware and fails a case. In one named "wrecked...", every host does,
+// each pair of them at a check of its own.
 //
 // usage: load_server RUN_FILE TLS_DIR      prints its port, and serves until it is killed
 
@@ -39,6 +40,10 @@ class Replay {
   Replay(const v1::HostRecord& recorded, uint32_t address, const std::string& job_id)
       : recorded_(recorded), job_id_(job_id), id_(Digest(absl::StrCat(address))) {
     broken_ = job_id.starts_with("after") && std::hash<std::string>()(id_) % 500 == 0;
+    if (job_id.starts_with("wrecked")) {
+      broken_ = true;
+      site_ = absl::StrCat("made_up.cc:", ntohl(address) / 2);
+    }
   }
 
   const std::string& id() const { return id_; }
@@ -87,6 +92,7 @@ class Replay {
       if (to_break && i > recorded_.results_size() / 2 && result.outcome() == v1::OUTCOME_PASS) {
         result.set_outcome(v1::OUTCOME_FAIL);
         result.set_reason("the load server made this up");
+        result.mutable_evidence()->set_site(site_);
         to_break = false;
       }
       Count(result.outcome(), result.cases_size(), counts);
@@ -115,6 +121,7 @@ class Replay {
   std::string job_id_;
   std::string id_;
   bool broken_;
+  std::string site_;
 };
 
 // Sends each event in a message of its own, as a daemon does while its job runs.
@@ -175,6 +182,20 @@ class Service final : public v1::HipvetService::CallbackService {
   grpc::ServerUnaryReactor* GetJob(Context* context, const v1::GetJobRequest* request,
                                    v1::GetJobResponse* response) override {
     return GiveJob(context, *request, *response);
+  }
+
+  grpc::ServerUnaryReactor* CancelJob(Context* context, const v1::CancelJobRequest* request,
+                                      v1::CancelJobResponse* response) override {
+    return GiveJob(context, *request, *response);
+  }
+
+  grpc::ServerUnaryReactor* ListJobs(Context* context, const v1::ListJobsRequest* request,
+                                     v1::ListJobsResponse* response) override {
+    for (uint32_t i = 0; i < request->page_size(); ++i) {
+      *response->add_jobs() =
+          Replay(recorded_, Called(*context), absl::StrCat("job-", i)).Job(v1::JOB_STATE_DONE);
+    }
+    return Finished(context);
   }
 
   grpc::ServerWriteReactor<v1::WatchJobResponse>* WatchJob(
