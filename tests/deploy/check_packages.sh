@@ -37,7 +37,7 @@ boot() {
 inside() {
   local init
   init=$(pgrep --oldest --exact systemd) &&
-    nsenter --all --target "$init" env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin LC_ALL=C.UTF-8 "$@"
+    nsenter --all --target "$init" env -i HOME=/root PATH=/usr/sbin:/usr/bin:/sbin:/bin LC_ALL=C.UTF-8 "$@"
 }
 daemon_pid() { inside systemctl show --property MainPID --value hipvetd; }
 history() { inside hipvet runs --hosts unix:/run/hipvet/socket; }
