@@ -2,7 +2,8 @@
 # Large fleets. The hosts are a load server on loopback that replays one job of 8 simulated GPUs,
 # and it shares this machine's CPUs.
 
-shared_name=(--tls-server-name localhost)
+# On a busy machine, 512 handshakes at once can outlast the default timeout.
+connection=(--tls-server-name localhost --connect-timeout 60s)
 
 # The expression for a multiple of 100 hosts.
 fleet() { echo "127.1.[1-$(($1 / 100))].[1-100]:$port"; }
@@ -49,17 +50,17 @@ clush_row() {
 bench_status() {
   start_fleet
   heading "status (load server)"
-  row "hipvet status, 1,000 hosts" 0 "$hipvet" status --hosts "$(fleet 1000)" "${shared_name[@]}"
+  row "hipvet status, 1,000 hosts" 0 "$hipvet" status --hosts "$(fleet 1000)" "${connection[@]}"
   [[ $(tail -n 1 out.txt) == '1,000 of 1,000 '* ]] || { tail -n 1 out.txt; false; }
   "$hipvet" hosts --hosts "$(fleet 1000)" >addresses
   row "  baseline: a bare gRPC client" 0 ./bare_client status pki/operator localhost <addresses
   clush_row
   row "hipvet status --json, 1,000 hosts" 0 \
-    "$hipvet" status --hosts "$(fleet 1000)" "${shared_name[@]}" --json status.json
+    "$hipvet" status --hosts "$(fleet 1000)" "${connection[@]}" --json status.json
   row "hipvet status --json, 10,000 hosts" 0 \
-    "$hipvet" status --hosts "$(fleet 10000)" "${shared_name[@]}" --json status.json
-  row "hipvet runs --hosts, 1,000 hosts" 0 "$hipvet" runs --hosts "$(fleet 1000)" "${shared_name[@]}"
-  row "hipvet runs --hosts, 10,000 hosts" 0 "$hipvet" runs --hosts "$(fleet 10000)" "${shared_name[@]}"
+    "$hipvet" status --hosts "$(fleet 10000)" "${connection[@]}" --json status.json
+  row "hipvet runs --hosts, 1,000 hosts" 0 "$hipvet" runs --hosts "$(fleet 1000)" "${connection[@]}"
+  row "hipvet runs --hosts, 10,000 hosts" 0 "$hipvet" runs --hosts "$(fleet 10000)" "${connection[@]}"
 }
 
 # report_rows RUN EXIT_CODE
@@ -87,7 +88,7 @@ bench_run() {
   local count run verdict
   for count in 1000 10000; do
     heading "quick on $count hosts of 8 GPUs (load server)"
-    run=("$hipvet" run --hosts "$(fleet "$count")" "${shared_name[@]}" --allow-simulated)
+    run=("$hipvet" run --hosts "$(fleet "$count")" "${connection[@]}" --allow-simulated)
     row "hipvet run" 0 "${run[@]}" --run-id "before-$count"
     "$hipvet" hosts --hosts "$(fleet "$count")" >addresses
     row "  baseline: a bare client that keeps every channel open" 0 \
