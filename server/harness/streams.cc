@@ -30,7 +30,10 @@ const Parameter<StreamKind>& EveryCreatedStream() {
 
 absl::StatusOr<hipStream_t> CreateStream(const Trial& t, StreamKind kind) {
   if (kind == kLegacy) RETURN_IF_ERROR(t.Require(Capability::kLegacyStream));
-  if (kind == kCuMask) RETURN_IF_ERROR(t.Require(Capability::kCuMaskStreams));
+  if (kind == kCuMask) {
+    RETURN_IF_ERROR(t.Require(Capability::kCuMaskStreams));
+    RETURN_IF_ERROR(t.Require(Capability::kCuMaskStreamsEnd));
+  }
   hipStream_t stream = nullptr;
   int least = 0;
   int greatest = 0;

@@ -29,6 +29,11 @@ constexpr CapabilityRule kRules[] = {
      "before HIP 7.0 any success clears the last error"},
     {kDirectionChecked, HipVersion(6, 1), true, false, "HIP checks a copy's kind from 6.1"},
     {kCuMaskStreams, kAlways, false, false, "CUDA has no streams with a compute-unit mask"},
+    // Seen on 7.2.4. If the completion thread is the last to hold the stream, it waits for itself.
+    {kCuMaskStreamsEnd, HipVersion(7, 15), true, true,
+     "known defect: in HIP 7.1 to 7.14 destroying a stream with a compute-unit mask can deadlock "
+     "(ROCm/rocm-systems#7490)",
+     HipVersion(7, 1)},
     {kRegistration, kAlways, false, false, "only AMD's runtime takes registered code objects"},
     {kNullOutputRefused, kAlways, false, false, "cudaStreamGetDevice crashes on a null output"},
     {kNullStreamFollowsDevice, kAlways, false, false,
@@ -61,7 +66,8 @@ const CapabilityRule& RuleFor(Capability capability) {
 
 bool Has(const Release& release, Capability capability) {
   const CapabilityRule& rule = RuleFor(capability);
-  return release.cuda ? rule.on_cuda : release.hip_version >= rule.since_hip;
+  if (release.cuda) return rule.on_cuda;
+  return release.hip_version >= rule.since_hip || release.hip_version < rule.lost_in_hip;
 }
 
 bool KernelsKnownToCompile(const Release& release) {

@@ -15,6 +15,7 @@ enum class Capability {
   kLastErrorStays,
   kDirectionChecked,
   kCuMaskStreams,
+  kCuMaskStreamsEnd,
   kRegistration,
   kNullOutputRefused,
   kNullStreamFollowsDevice,
@@ -40,6 +41,8 @@ struct CapabilityRule {
   bool defect;
   // The reason for `unsupported`.
   std::string_view absence;
+  // For a defect that came with some release: those before this one have the capability too.
+  int lost_in_hip = 0;
 };
 
 const CapabilityRule& RuleFor(Capability capability);

@@ -1,6 +1,7 @@
 // No scenario raises a false alarm on a healthy simulated host, of any size or release.
 #include <set>
 
+#include "absl/strings/match.h"
 #include "common/catalog.h"
 #include "common/selector.h"
 #include "gmock/gmock.h"
@@ -17,12 +18,14 @@ using ::testing::IsEmpty;
 // No release has it, and it crashes when named.
 constexpr char kAlwaysBroken[] = "stream/wait_legacy_event";
 
-// Returns the other scenarios that had an unsupported case.
+// Returns the other scenarios that had an unsupported case. The cases of streams with a
+// compute-unit mask are spread over many scenarios, and count as one, "cu_mask".
 std::set<std::string> ExpectHealthy(const Outcomes& outcomes) {
   std::set<std::string> unsupported;
   for (const auto& [name, result] : outcomes.by_case) {
     if (result.outcome() == v1::OUTCOME_UNSUPPORTED) {
-      unsupported.emplace(ScenarioOf(name));
+      unsupported.emplace(
+          absl::StrContains(result.reason(), "compute-unit mask") ? "cu_mask" : ScenarioOf(name));
     } else {
       EXPECT_EQ(result.outcome(), v1::OUTCOME_PASS) << name << ": " << result.DebugString();
     }
@@ -93,7 +96,7 @@ TEST(Healthy, EachReleaseLacksExactlyWhatItShould) {
       "device/valid_length",      "device/valid_order",         "device/valid_peer_copy",
       "device/valid_processes",   "device/valid_threads",       "groups/nested_tiles"};
   const Release newest_first[] = {{"7.15", {}},
-                                  {"7.13", {"groups/scan", "groups/reduce"}},
+                                  {"7.13", {"groups/scan", "groups/reduce", "cu_mask"}},
                                   {"7.1", {"groups/memcpy_async", "groups/memcpy_async_alignment"}},
                                   {"7.0", valid_devices},
                                   {"6.3.42134", {"device/last_error_stays"}},
@@ -103,6 +106,7 @@ TEST(Healthy, EachReleaseLacksExactlyWhatItShould) {
   std::set<std::string> lacking;
   for (const auto& [version, lacks] : newest_first) {
     lacking.insert(lacks.begin(), lacks.end());
+    if (version == "7.0") lacking.erase("cu_mask");
     EXPECT_EQ(ExpectHealthy(RunCases({2, version, 32}, areas)), lacking) << version;
     std::set<std::string> in_wave64 = lacking;
     if (version.starts_with("6")) in_wave64.insert("groups/coalesced_tiles");
@@ -128,6 +132,7 @@ TEST(Healthy, AKnownDefectFailsOnceItIsNamed) {
   EXPECT_EQ(RunCases({}, {kAlwaysBroken}).With(v1::OUTCOME_CRASH).size(), 1);
   EXPECT_EQ(RunCases({.release = "6.4"}, {"groups/coalesced_tiles"}).With(v1::OUTCOME_FAIL).size(),
             1);
+  EXPECT_EQ(RunCases({.release = "7.2"}, {"stream/flags"}).With(v1::OUTCOME_CRASH).size(), 1);
   EXPECT_EQ(RunCases({.release = "7.14"}, {"groups/reduce"}).With(v1::OUTCOME_FAIL).size(), 2);
 }
 

@@ -38,6 +38,7 @@ struct Stream : std::enable_shared_from_this<Stream> {
   unsigned flags = hipStreamDefault;
   int priority = 0;
   bool is_null = false;
+  bool has_cu_mask = false;
   std::shared_ptr<Capture> capture;
   std::deque<Ticket> queue;  // The scheduler's.
 

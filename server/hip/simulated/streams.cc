@@ -50,13 +50,21 @@ hipError_t hipStreamCreate(hipStream_t* stream) {
 }
 
 hipError_t hipExtStreamCreateWithCUMask(hipStream_t* stream, uint32_t words, const uint32_t* mask) {
-  return words > 0 && mask != nullptr ? hipStreamCreate(stream) : Return(hipErrorInvalidValue);
+  if (words == 0 || mask == nullptr) return Return(hipErrorInvalidValue);
+  const hipError_t error = hipStreamCreate(stream);
+  if (error == hipSuccess) Resolve(*stream).has_cu_mask = true;
+  return error;
 }
 
 // The scheduler keeps a stream until its work is done.
 hipError_t hipStreamDestroy(hipStream_t stream) {
   if (stream == nullptr || stream == hipStreamLegacy || stream == hipStreamPerThread) {
     return Return(hipErrorInvalidHandle);
+  }
+  // Those releases deadlock now and then. Dying every time is easier to test.
+  if (Resolve(stream).has_cu_mask && TheMachine().version >= HipVersion(7, 1) &&
+      TheMachine().version < HipVersion(7, 15)) {
+    std::abort();
   }
   delete reinterpret_cast<std::shared_ptr<Stream>*>(stream);
   return Return();
