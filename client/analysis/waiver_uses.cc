@@ -3,24 +3,27 @@
 namespace hipvet {
 
 WaiverUses::WaiverUses(const CaseTable& cases)
-    : cases_(cases), excused_(cases.waivers().size()), matched_(cases.waivers().size()) {
+    : cases_(cases),
+      covered_(cases.waivers().size()),
+      excused_(cases.waivers().size()),
+      matched_(cases.waivers().size()) {
   for (int id = 0; id < cases.size(); ++id) {
-    if (!cases[id].waivers.empty()) covered_.push_back(id);
+    for (const int waiver : cases[id].waivers) covered_[waiver].push_back(id);
   }
 }
 
 void WaiverUses::Add(const HostPair& pair) {
   const JudgedHost& host = pair.now();
   for (int slot = 0; slot < host.slots(); ++slot) {
-    for (const int id : covered_) {
-      const Outcomes outcomes = host.outcomes(slot, id);
-      if (outcomes.empty()) continue;
-      bool needed = outcomes.failed() || outcomes.unjudged() ||
-                    (!outcomes.passed() && pair.OutcomesBefore(slot, id).passed());
-      for (const int waiver : cases_[id].waivers) {
-        if (!host.InScope(waiver, slot)) continue;
+    for (int waiver = 0; waiver < std::ssize(covered_); ++waiver) {
+      if (!host.InScope(waiver, slot)) continue;
+      for (const int id : covered_[waiver]) {
+        const Outcomes outcomes = host.outcomes(slot, id);
+        if (outcomes.empty()) continue;
         matched_[waiver] = true;
-        if (std::exchange(needed, false)) ++excused_[waiver];
+        const bool needed = outcomes.failed() || outcomes.unjudged() ||
+                            (!outcomes.passed() && pair.OutcomesBefore(slot, id).passed());
+        if (needed && host.WaiverFor(slot, id) == waiver) ++excused_[waiver];
       }
     }
   }

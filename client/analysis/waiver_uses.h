@@ -19,7 +19,7 @@ class WaiverUses {
 
  private:
   const CaseTable& cases_;
-  std::vector<int> covered_;  // The cases that have a waiver.
+  std::vector<std::vector<int>> covered_;  // Each waiver's cases.
   std::vector<uint64_t> excused_;
   std::vector<bool> matched_;
 };
