@@ -1,6 +1,6 @@
 workspace(name = "hipvet")
 
-load("//tools:environments.bzl", "libraries_repository", "prefix_repository", "yaml_repository")
+load("//tools:environments.bzl", "libraries_repository", "prefix_repository")
 
 # Bazel downloads these two unless they are declared; hipvet uses only its native rules.
 local_repository(
@@ -14,8 +14,6 @@ local_repository(
 )
 
 libraries_repository(name = "libraries")
-
-yaml_repository(name = "yaml")
 
 prefix_repository(
     name = "tools",

@@ -39,9 +39,8 @@ libraries=$(environment libraries) || exit
 # Bazel's helper programs find their libraries only from inside its environment, and the
 # package's own `bazel` wrapper splits arguments at spaces.
 bazel() {
-  local rocm yaml
-  rocm=$(environment rocm) && yaml=$(environment yaml) || return
-  HIPVET_TOOLS=$tools HIPVET_LIBRARIES=$libraries HIPVET_ROCM=$rocm HIPVET_YAML=$yaml \
-    JAVA_HOME=$tools/lib/jvm \
+  local rocm
+  rocm=$(environment rocm) || return
+  HIPVET_TOOLS=$tools HIPVET_LIBRARIES=$libraries HIPVET_ROCM=$rocm JAVA_HOME=$tools/lib/jvm \
     "$tools/bin/bazel-real" --output_user_root="$tools/share/bazel" "$@"
 }

@@ -34,11 +34,3 @@ libraries_repository = repository_rule(
     implementation = _libraries_repository,
     doc = "The C++ toolchain and third-party libraries.",
 )
-
-def _yaml_repository(ctx):
-    prefix = _prefix(ctx, "HIPVET_YAML")
-    for file in ["include/yaml.h", "lib/libyaml.a"]:
-        ctx.symlink(prefix + "/" + file, file)
-    ctx.template("BUILD.bazel", Label("//tools:yaml.BUILD.bazel"))
-
-yaml_repository = repository_rule(implementation = _yaml_repository, doc = "libyaml.")

@@ -2,7 +2,7 @@
 # Times the client's commands, each on a small input and a large one, beside a baseline where there
 # is one.
 #
-# usage: bench/fleet/run.sh [status|run|daemon|commands|inventories]...     (default all)
+# usage: bench/fleet/run.sh PART...     bench/run.sh lists the parts.
 set -euo pipefail
 # shellcheck source=tools/environment.sh
 source "$(dirname "$0")/../../tools/environment.sh"
@@ -14,7 +14,6 @@ source bench/fleet/local.sh
 # shellcheck source=bench/fleet/inventories.sh
 source bench/fleet/inventories.sh
 
-(($# > 0)) || set -- status run daemon commands inventories
 for part; do
   declare -F "bench_$part" >/dev/null || { echo "there is no benchmark '$part'" >&2 && exit 2; }
 done

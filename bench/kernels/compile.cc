@@ -7,6 +7,7 @@
 #include "absl/time/clock.h"
 #include "common/status_macros.h"
 #include "server/hip/kernel_compiler.h"
+#include "server/hip/shared_library.h"
 #include "tests/support/temp_dir.h"
 
 namespace hipvet {
@@ -23,6 +24,8 @@ absl::StatusOr<double> SecondsToCompile(const KernelCompiler& compiler, const ch
 }
 
 absl::Status Run(const char* runtime) {
+  // A worker has the runtime loaded, and with it the compiler, which is part of the cache's key.
+  RETURN_IF_ERROR(SharedLibrary::Open(runtime).status());
   const test::TempDir cache;
   const KernelCompiler compiler(runtime, cache.path());
   std::cout << absl::StrFormat("\n%-58s %9s %9s\n", "AMD kernels", "cold s", "cached s");

@@ -53,8 +53,7 @@ copy_licences() {
   records=("$libraries"/conda-meta/*.json)
   mapfile -t records < <(printf '"lib/%s"\n' "$@" | grep -lFf - "${records[@]}")
   records+=("$libraries"/conda-meta/{cli11,cuda-cccl_linux-64,cuda-cudart-static_linux-64}-[0-9]*.json)
-  records+=("$libraries"/conda-meta/{inja,libboost-headers,nlohmann_json}-[0-9]*.json)
-  records+=("$(environment yaml)"/conda-meta/yaml-[0-9]*.json)
+  records+=("$libraries"/conda-meta/{inja,libboost-headers,nlohmann_json,yaml}-[0-9]*.json)
   mkdir -p "$folder"
   for record in "${records[@]}"; do
     name=$(package_field "$record" name)

@@ -21,7 +21,7 @@ constexpr SuiteFacts kSuites[] = {{v1::SUITE_QUICK, 20},
                                   {v1::SUITE_SOAK, 1800},
                                   {v1::SUITE_UNSPECIFIED, 60}};
 
-// Opening a GPU may mean compiling kernels, and waking every GPU of the host.
+// A case may first have to compile its kernels, or to wake every GPU of the host.
 constexpr int kOpeningSeconds = 60;
 
 v1::Catalog MakeCatalog() {
@@ -36,7 +36,7 @@ v1::Catalog MakeCatalog() {
       described.set_source(scenario.traits.source);
     }
     const SuiteFacts& suite = kSuites[static_cast<int>(each.suite)];
-    const bool opens = scenario.traits.scope != Scope::kGpu;
+    const bool opens = scenario.traits.scope != Scope::kGpu || scenario.name.starts_with("groups/");
     v1::Case& listed = *catalog.add_cases();
     listed.set_name(each.name);
     listed.set_scope(kScopes[static_cast<int>(scenario.traits.scope)]);

@@ -14,4 +14,4 @@ dependencies:
   - prometheus-cpp=1.3.0
   - pugixml=1.15
   - sysroot_linux-64=2.28
-  - yaml-cpp=0.8.0
+  - yaml=0.2.5
