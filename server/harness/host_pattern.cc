@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <latch>
 #include <vector>
 
 #include "absl/base/no_destructor.h"
-#include "absl/synchronization/blocking_counter.h"
 #include "boost/asio/post.hpp"
 #include "boost/asio/thread_pool.hpp"
 
@@ -107,15 +107,15 @@ Mismatch InParts(uint64_t bytes, absl::FunctionRef<Mismatch(uint64_t begin, uint
     }
   };
   const int asked = std::min<uint64_t>(helpers, found.size() - 1);
-  absl::BlockingCounter working(asked);
+  std::latch working(asked);
   for (int i = 0; i < asked; ++i) {
     boost::asio::post(*pool, [&] {
       take_parts();
-      working.DecrementCount();
+      working.count_down();
     });
   }
   take_parts();
-  working.Wait();
+  working.wait();
   Mismatch all;
   for (const Mismatch& part : found) all.Add(part);
   return all;

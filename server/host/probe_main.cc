@@ -3,12 +3,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <condition_variable>
 #include <cstdio>
-#include <optional>
+#include <mutex>
 #include <string>
 #include <thread>
 
-#include "absl/synchronization/notification.h"
 #include "absl/time/clock.h"
 #include "google/protobuf/io/zero_copy_stream_impl.h"
 #include "google/protobuf/util/delimited_message_util.h"
@@ -31,29 +31,25 @@ struct WatchState {
   absl::Time last_look;
 };
 
-// Reports changes of the GPUs' users for as long as it exists.
-class Watch {
- public:
-  Watch(Machine& machine, const v1::ProbeCommand::Gpus& gpus, WatchState& state)
-      : thread_([this, &machine, gpus, &state] { Run(machine, gpus, state); }) {}
-  ~Watch() { stop_.Notify(); }
-
- private:
-  void Run(Machine& machine, const v1::ProbeCommand::Gpus& gpus, WatchState& state) {
-    while (!stop_.WaitForNotificationWithTimeout(
-        std::min(kWatchPeriod, state.last_look + kWatchPeriod - absl::Now()))) {
-      const v1::GpuUsers users = machine.UsersDuringCases(gpus);
-      state.last_look = absl::Now();
-      if (users.SerializeAsString() == state.reported.SerializeAsString()) continue;
-      v1::ProbeReport report;
-      *report.mutable_changed_users() = state.reported = users;
-      Send(report);
-    }
+// Reports changes of the GPUs' users until it is stopped.
+void Watch(const std::stop_token& stop, Machine& machine, const v1::ProbeCommand::Gpus& gpus,
+           WatchState& state) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any sleeper;
+  const auto until_next_look = [&] {
+    return absl::ToChronoNanoseconds(
+        std::min(kWatchPeriod, state.last_look + kWatchPeriod - absl::Now()));
+  };
+  while (!sleeper.wait_for(lock, stop, until_next_look(), [&] { return stop.stop_requested(); })) {
+    const v1::GpuUsers users = machine.UsersDuringCases(gpus);
+    state.last_look = absl::Now();
+    if (users.SerializeAsString() == state.reported.SerializeAsString()) continue;
+    v1::ProbeReport report;
+    *report.mutable_changed_users() = state.reported = users;
+    Send(report);
   }
-
-  absl::Notification stop_;
-  std::jthread thread_;
-};
+}
 
 int Serve() {
   google::protobuf::io::FileInputStream input(kSocket);
@@ -74,11 +70,11 @@ int Serve() {
   Send(report);
 
   WatchState state;
-  std::optional<Watch> watch;
+  std::jthread watch;
   while (receive()) {
-    watch.reset();
+    watch = {};
     if (command.has_watch_users()) {
-      watch.emplace(machine, command.watch_users(), state);
+      watch = std::jthread(Watch, std::ref(machine), command.watch_users(), std::ref(state));
     } else if (command.has_list_users()) {
       *report.mutable_users() = machine.UsersBeforeCases(command.list_users());
       state = {.reported = report.users(), .last_look = absl::Now()};

@@ -212,14 +212,14 @@ hipError_t hipDeviceCanAccessPeer(int* can, int device, int peer) {
 hipError_t hipDeviceEnablePeerAccess(int peer, unsigned flags) {
   if (flags != 0) return Return(hipErrorInvalidValue);
   if (!IsDevice(peer) || !CanAccess(current_device, peer)) return Return(hipErrorInvalidDevice);
-  const absl::MutexLock lock(TheMachine().mutex);
+  const std::lock_guard lock(TheMachine().mutex);
   const bool added = TheMachine().peers_enabled.emplace(current_device, peer).second;
   return Return(added ? hipSuccess : hipErrorPeerAccessAlreadyEnabled);
 }
 
 hipError_t hipDeviceDisablePeerAccess(int peer) {
   if (!IsDevice(peer) || !CanAccess(current_device, peer)) return Return(hipErrorInvalidDevice);
-  const absl::MutexLock lock(TheMachine().mutex);
+  const std::lock_guard lock(TheMachine().mutex);
   const bool removed = TheMachine().peers_enabled.erase({current_device, peer}) > 0;
   return Return(removed ? hipSuccess : hipErrorPeerAccessNotEnabled);
 }

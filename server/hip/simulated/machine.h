@@ -3,10 +3,10 @@
 #define HIPVET_SERVER_HIP_SIMULATED_MACHINE_H_
 
 #include <atomic>
+#include <mutex>
 #include <set>
 #include <vector>
 
-#include "absl/synchronization/mutex.h"
 #include "server/hip/exports.h"  // IWYU pragma: export
 #include "server/hip/simulated/defect.h"
 
@@ -28,8 +28,8 @@ struct Machine {
   // A kernel could not finish. As on real GPUs, the process does not recover.
   std::atomic<bool> lost = false;
 
-  absl::Mutex mutex;
-  std::set<std::pair<int, int>> peers_enabled ABSL_GUARDED_BY(mutex);
+  std::mutex mutex;  // Guards the rest.
+  std::set<std::pair<int, int>> peers_enabled;
 };
 
 Machine& TheMachine();

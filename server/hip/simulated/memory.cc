@@ -23,12 +23,12 @@ struct Allocation {
 class Books {
  public:
   void Add(const void* pointer, const Allocation& allocation) {
-    const absl::MutexLock lock(mutex_);
+    const std::lock_guard lock(mutex_);
     allocations_[Address(pointer)] = allocation;
   }
 
   std::optional<Allocation> Containing(const void* pointer) {
-    const absl::MutexLock lock(mutex_);
+    const std::lock_guard lock(mutex_);
     const auto found = allocations_.lower_bound(Address(pointer));
     if (found == allocations_.end() || Address(pointer) - found->first >= found->second.bytes)
       return std::nullopt;
@@ -36,7 +36,7 @@ class Books {
   }
 
   bool Remove(const void* pointer, bool owned) {
-    const absl::MutexLock lock(mutex_);
+    const std::lock_guard lock(mutex_);
     const auto found = allocations_.find(Address(pointer));
     if (found == allocations_.end() || found->second.owned != owned) return false;
     allocations_.erase(found);
@@ -44,7 +44,7 @@ class Books {
   }
 
   size_t FreeBytes(int device) {
-    const absl::MutexLock lock(mutex_);
+    const std::lock_guard lock(mutex_);
     size_t free = kDeviceMemoryBytes;
     for (const auto& [address, allocation] : allocations_) {
       if (allocation.type == hipMemoryTypeDevice && allocation.device == device) {
@@ -57,8 +57,8 @@ class Books {
  private:
   static uintptr_t Address(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
-  absl::Mutex mutex_;
-  std::map<uintptr_t, Allocation, std::greater<>> allocations_ ABSL_GUARDED_BY(mutex_);
+  std::mutex mutex_;
+  std::map<uintptr_t, Allocation, std::greater<>> allocations_;
 };
 
 Books& TheBooks() {

@@ -23,7 +23,7 @@ struct Module {
 
 // What start-up code has registered: kernels by their keys, and one module a device.
 struct Registry {
-  absl::Mutex mutex;
+  std::mutex mutex;
   std::deque<Module> modules;
   std::map<const void*, const CompiledKernel*> kernels;
   std::map<int, Module*> registered_modules;
@@ -43,7 +43,7 @@ Module& NewModule() {
 }
 
 Variable* RegisteredVariable() {
-  const absl::MutexLock lock(TheRegistry().mutex);
+  const std::lock_guard lock(TheRegistry().mutex);
   Module*& module = TheRegistry().registered_modules[CurrentDevice()];
   if (module == nullptr) module = &NewModule();
   return module->variable;
@@ -97,14 +97,14 @@ const void* hipvetKernelImage(const char* program) {
 }
 
 hipError_t hipModuleLoadData(hipModule_t* module, const void* /*image*/) {
-  const absl::MutexLock lock(TheRegistry().mutex);
+  const std::lock_guard lock(TheRegistry().mutex);
   return Answer(module, reinterpret_cast<hipModule_t>(&NewModule()));
 }
 
 hipError_t hipModuleGetFunction(hipFunction_t* function, hipModule_t handle, const char* name) {
   const CompiledKernel* kernel = FindKernel(name);
   if (kernel == nullptr) return Return(hipErrorNotFound);
-  const absl::MutexLock lock(TheRegistry().mutex);
+  const std::lock_guard lock(TheRegistry().mutex);
   Module& module = *reinterpret_cast<Module*>(handle);
   return Answer(function, reinterpret_cast<hipFunction_t>(
                               &module.functions.emplace_back(kernel, module.variable)));

@@ -1,6 +1,7 @@
 #include "server/hip/simulated/scheduler.h"
 
 #include <algorithm>
+#include <condition_variable>
 #include <map>
 #include <thread>
 
@@ -23,19 +24,20 @@ class Scheduler {
   }
 
   void Add(Stream& stream, const Ticket& task) {
-    const absl::MutexLock lock(mutex_);
+    const std::lock_guard lock(mutex_);
     task->number = ++queued_;
     for (const auto& other : busy_) {
       if (Follows(stream, *other)) task->after.push_back(other->queue.back());
     }
     if (stream.queue.empty()) busy_.push_back(stream.shared_from_this());
     stream.queue.push_back(task);
+    added_.notify_one();
   }
 
   // The last task of each busy stream that `wanted` accepts.
   template <typename Predicate>
   std::vector<Ticket> Tails(Predicate wanted) {
-    const absl::MutexLock lock(mutex_);
+    const std::lock_guard lock(mutex_);
     std::vector<Ticket> tails;
     for (const auto& stream : busy_) {
       if (wanted(*stream)) tails.push_back(stream->queue.back());
@@ -44,15 +46,13 @@ class Scheduler {
   }
 
   void Await(const Task& task) {
-    const auto done = [&] { return task.done.load(); };
-    const absl::MutexLock lock(mutex_, absl::Condition(&done));
+    std::unique_lock lock(mutex_);
+    finished_.wait(lock, [&] { return task.done.load(); });
   }
 
  private:
-  bool HasWork() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return !busy_.empty(); }
-
   // The oldest task can always run, so there is a choice whenever there is work.
-  std::shared_ptr<Stream> Choose() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+  std::shared_ptr<Stream> Choose() const {
     return std::ranges::max(busy_, {}, [](const auto& stream) {
       const Task& head = *stream->queue.front();
       const bool ready = std::ranges::all_of(head.after, [](auto& t) { return t->done.load(); });
@@ -61,26 +61,28 @@ class Scheduler {
   }
 
   [[noreturn]] void Run() {
-    mutex_.lock();
+    std::unique_lock lock(mutex_);
     while (true) {
-      mutex_.Await(absl::Condition(this, &Scheduler::HasWork));
+      added_.wait(lock, [this] { return !busy_.empty(); });
       const std::shared_ptr<Stream> stream = Choose();
       const Ticket task = stream->queue.front();
-      mutex_.unlock();
+      lock.unlock();
       if (task->work && !TheMachine().lost) task->work();
       task->work = nullptr;
       task->finished = absl::Now();
-      mutex_.lock();
+      lock.lock();
       task->after.clear();
       task->done = true;
       stream->queue.pop_front();
       if (stream->queue.empty()) std::erase(busy_, stream);
+      finished_.notify_all();
     }
   }
 
-  absl::Mutex mutex_;
-  std::vector<std::shared_ptr<Stream>> busy_ ABSL_GUARDED_BY(mutex_);
-  uint64_t queued_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::mutex mutex_;  // Guards the rest, and the streams' queues.
+  std::condition_variable added_, finished_;
+  std::vector<std::shared_ptr<Stream>> busy_;
+  uint64_t queued_ = 0;
 };
 
 Scheduler& TheScheduler() {
@@ -106,7 +108,7 @@ Stream& Resolve(hipStream_t handle) {
   if (handle == hipStreamPerThread) return DefaultStream(per_thread_streams, false);
   if (handle == hipStreamLegacy && TheMachine().version < HipVersion(6, 3, 42134)) std::abort();
   if (handle == nullptr || handle == hipStreamLegacy) {
-    const absl::MutexLock lock(TheMachine().mutex);
+    const std::lock_guard lock(TheMachine().mutex);
     return DefaultStream(*null_streams, true);
   }
   return **reinterpret_cast<std::shared_ptr<Stream>*>(handle);
