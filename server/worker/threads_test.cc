@@ -12,7 +12,7 @@ TEST(Threads, TheWorkerHasNoRace) {
   const TempDir folder;
   // This kernel polls a word that the host writes, as it does on a GPU.
   folder.Write("suppressions", "race:HoldStream\n");
-  const std::string options = "halt_on_error=1:suppressions=" + (folder / "suppressions").native();
+  const std::string options = "halt_on_error=1:suppressions=" + (folder / "suppressions");
   const Outcomes outcomes =
       RunCases({.gpus = 2, .variables = {{"TSAN_OPTIONS", options}}},
                {"device", "memcpy/threads:type=int", "memcpy/thresholds:bytes=1M", "stream/churn",
