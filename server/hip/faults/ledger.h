@@ -11,17 +11,17 @@ namespace hipvet::faults {
 template <typename Key, typename Value>
 class Ledger {
  public:
-  void Put(Key key, Value value) {
+  void Put(const Key& key, Value value) {
     const std::lock_guard lock(mutex_);
     entries_[key] = value;
   }
-  std::optional<Value> Get(Key key) {
+  std::optional<Value> Get(const Key& key) {
     const std::lock_guard lock(mutex_);
     const auto entry = entries_.find(key);
     if (entry == entries_.end()) return std::nullopt;
     return entry->second;
   }
-  std::optional<Value> Take(Key key) {
+  std::optional<Value> Take(const Key& key) {
     const std::lock_guard lock(mutex_);
     const auto entry = entries_.extract(key);
     if (entry.empty()) return std::nullopt;
