@@ -138,7 +138,7 @@ SCENARIO("device/peer_directions", "Disabling peer access one way leaves the oth
     HIP_TRY(hipDeviceCanAccessPeer(&mutual, peer, gpu));
     if (mutual == 0) return Unsupported(kNoPeerAccess);
     HIP_TRY(hipDeviceEnablePeerAccess(peer, 0));
-    const absl::Status other_way = OnDevice(peer, [&]() -> absl::Status {
+    absl::Status other_way = OnDevice(peer, [&]() -> absl::Status {
       HIP_TRY(hipDeviceEnablePeerAccess(gpu, 0));
       HIP_TRY(hipDeviceDisablePeerAccess(gpu));
       return absl::OkStatus();
