@@ -143,7 +143,9 @@ TEST(Faulty, EveryScenarioCanFail) {
     // Other tests show these failing. The last does so on every release, with no fault at all.
     if (name == kWorkerStart || name == kWorkerExit || name == "stream/wait_legacy_event") continue;
     ASSERT_TRUE(kFaultFor.contains(name)) << "name a fault that " << name << " catches";
-    const Outcomes outcomes = RunCases({.gpus = 2, .fault = kFaultFor.at(name)}, {name});
+    // On a loaded machine the waiting thread can be kept off the CPU for all of a short wait.
+    const v1::Suite suite = name == "stream/long_wait" ? v1::SUITE_STANDARD : v1::SUITE_QUICK;
+    const Outcomes outcomes = RunCases({.gpus = 2, .fault = kFaultFor.at(name)}, {name}, suite);
     EXPECT_TRUE(outcomes.fault_fired) << name;
     EXPECT_THAT(outcomes.With(v1::OUTCOME_FAIL), Not(IsEmpty())) << name;
     // A fault that breaks the harness itself would show nothing about this scenario.
