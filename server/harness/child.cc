@@ -3,11 +3,17 @@
 #include "server/harness/outcome.h"
 #include "server/harness/session.h"
 #include "server/harness/worker_process.h"
+#include "server/host/oom_watch.h"
 
 namespace hipvet {
 namespace {
 
-using Child = std::unique_ptr<WorkerProcess>;
+struct Child {
+  host::OomWatch oom_watch;
+  std::unique_ptr<WorkerProcess> process;
+
+  Channel& channel() const { return process->channel(); }
+};
 
 std::vector<std::string> Identities(const v1::Runtime& runtime) {
   std::vector<std::string> identities;
@@ -17,7 +23,10 @@ std::vector<std::string> Identities(const v1::Runtime& runtime) {
   return identities;
 }
 
-absl::Status Died(int wait_status) {
+absl::Status Died(const Child& child, int wait_status) {
+  if (WIFSIGNALED(wait_status) && child.oom_watch.Explains(WTERMSIG(wait_status))) {
+    return CannotJudge(absl::StrCat("a child process ", host::OomWatch::kDescription));
+  }
   return StatusOf(
       v1::OUTCOME_CRASH,
       WIFSIGNALED(wait_status)
@@ -27,31 +36,34 @@ absl::Status Died(int wait_status) {
 }
 
 absl::StatusOr<Child> Start(const Trial& t, const std::map<std::string, std::string>& variables) {
+  Child child;
   // This very file, even if an upgrade has since replaced it.
-  ASSIGN_OR_RETURN(Child child, WorkerProcess::Spawn("/proc/self/exe", variables));
+  ASSIGN_OR_RETURN(child.process, WorkerProcess::Spawn("/proc/self/exe", variables));
   v1::WorkerCommand command;
   *command.mutable_start() = t.session().start();
-  child->channel().Send(command);
+  child.channel().Send(command);
   return child;
 }
 
 // The next report that is not a mere notice.
-absl::StatusOr<v1::WorkerReport> Next(const Trial& t, WorkerProcess& child) {
+absl::StatusOr<v1::WorkerReport> Next(const Trial& t, const Child& child) {
   for (v1::WorkerReport report; child.channel().Receive(report);) {
     if (report.has_fault_fired()) t.session().NoteFault();
     if (!report.has_fault_fired() && !report.has_began()) return report;
   }
-  return Died(child.Finish());
+  return Died(child, child.process->Finish());
 }
 
-absl::Status Finish(WorkerProcess& child) {
-  const int wait_status = child.Finish();
-  return wait_status == 0 ? absl::OkStatus() : Died(wait_status);
+absl::Status Finish(const Child& child) {
+  const int wait_status = child.process->Finish();
+  return wait_status == 0 ? absl::OkStatus() : Died(child, wait_status);
 }
 
 absl::Status NoRuntime(const v1::StartFailure& failure) {
-  return Failure(
-      absl::StrCat("the runtime does not start in a child process: ", failure.message()));
+  const std::string reason =
+      absl::StrCat("the runtime does not start in a child process: ", failure.message());
+  const bool ours = failure.stage() == v1::StartFailure::STAGE_CONFIGURATION;
+  return ours ? CannotJudge(reason) : Failure(reason);
 }
 
 }  // namespace
@@ -61,11 +73,11 @@ std::vector<std::string> OwnDevices(const Trial& t) { return Identities(t.sessio
 absl::StatusOr<std::vector<std::string>> DevicesOfChild(
     const Trial& t, const std::map<std::string, std::string>& variables) {
   ASSIGN_OR_RETURN(const Child child, Start(t, variables));
-  ASSIGN_OR_RETURN(const v1::WorkerReport report, Next(t, *child));
+  ASSIGN_OR_RETURN(const v1::WorkerReport report, Next(t, child));
   if (!report.has_ready() && report.start_failure().hip_error() != hipErrorNoDevice) {
     return NoRuntime(report.start_failure());
   }
-  RETURN_IF_ERROR(Finish(*child));
+  RETURN_IF_ERROR(Finish(child));
   return Identities(report.ready());
 }
 
@@ -88,22 +100,22 @@ absl::Status RunInChildren(Trial& t, int count, std::string_view case_name,
   batch.mutable_gpus()->Add(gpus.begin(), gpus.end());
   batch.set_workers(t.conditions().workers * (count + 1));
   for (const Child& child : children) {
-    ASSIGN_OR_RETURN(const v1::WorkerReport report, Next(t, *child));
+    ASSIGN_OR_RETURN(const v1::WorkerReport report, Next(t, child));
     if (!report.has_ready()) return NoRuntime(report.start_failure());
     batch.set_seed(t.Random());
-    child->channel().Send(command);
+    child.channel().Send(command);
   }
   RETURN_IF_ERROR(meanwhile());
   for (const Child& child : children) {
-    ASSIGN_OR_RETURN(const v1::WorkerReport report, Next(t, *child));
+    ASSIGN_OR_RETURN(const v1::WorkerReport report, Next(t, child));
     const v1::Result& result = report.ended().result();
     CountCheck();
     RETURN_IF_ERROR(StatusOf(result.outcome(),
                              absl::StrCat("in a child process: ", result.reason()),
                              result.evidence()));
-    child->channel().StopSending();
+    child.channel().StopSending();
   }
-  for (const Child& child : children) RETURN_IF_ERROR(Finish(*child));
+  for (const Child& child : children) RETURN_IF_ERROR(Finish(child));
   return absl::OkStatus();
 }
 

@@ -35,10 +35,8 @@ class Disk : public ::testing::Test {
     daemon.reset();
     disk.emplace();
     DaemonOptions options = stage.Options(std::move(flags));
-    const char* sanitizer = std::getenv("ASAN_OPTIONS");
-    options.environment = {
-        "LD_PRELOAD=tests/daemon/libfake_disk.so", "FAKE_DISK=" + disk->path().native(),
-        absl::StrCat("ASAN_OPTIONS=verify_asan_link_order=0:", sanitizer ? sanitizer : "")};
+    options.environment = Preloading("tests/daemon/libfake_disk.so");
+    options.environment.push_back("FAKE_DISK=" + disk->path().native());
     daemon.emplace(options);
   }
 

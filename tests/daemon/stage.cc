@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 #include <sstream>
 
 #include "absl/log/check.h"
@@ -63,6 +64,12 @@ v1::JobSpec Spec(const std::vector<std::string>& selectors,
   spec.mutable_devices()->Add(devices.begin(), devices.end());
   spec.set_allow_simulated(true);
   return spec;
+}
+
+std::vector<std::string> Preloading(std::string_view library) {
+  const char* sanitizer = std::getenv("ASAN_OPTIONS");
+  return {absl::StrCat("LD_PRELOAD=", library),
+          absl::StrCat("ASAN_OPTIONS=verify_asan_link_order=0:", sanitizer ? sanitizer : "")};
 }
 
 bool IsGone(pid_t pid) {

@@ -75,6 +75,9 @@ class Wedge {
 v1::JobSpec Spec(const std::vector<std::string>& selectors,
                  const std::vector<std::string>& devices = {});
 
+// The environment that preloads this library, under AddressSanitizer too.
+std::vector<std::string> Preloading(std::string_view library);
+
 // Whether the process has ended.
 bool IsGone(pid_t pid);
 // A number from /proc/PID/status, such as VmRSS in kB.

@@ -12,20 +12,9 @@
 #include <thread>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
-#include "common/files/files.h"
 
 namespace hipvet::daemon {
 namespace {
-
-// The kernel's count of processes killed for want of memory, in any cgroup.
-std::string OomKills() {
-  const std::string counters = ReadFile("/proc/vmstat").value_or("");
-  for (const std::string_view line : absl::StrSplit(counters, '\n')) {
-    if (line.starts_with("oom_kill ")) return std::string(line);
-  }
-  return "";
-}
 
 // `descriptors` become 1, 2, 3 and 4. Returns an errno.
 int SpawnLeader(const std::filesystem::path& program, std::array<int, 4> descriptors, pid_t& pid) {
@@ -75,7 +64,6 @@ absl::StatusOr<std::shared_ptr<ProcessGroup>> ProcessGroup::Spawn(
   const Descriptor far_end(ends[0]);
   group->lifeline_ = Descriptor(ends[1]);
 
-  std::string oom_kills = OomKills();
   const int error = SpawnLeader(program, {output, output, socket, far_end.get()}, group->pid_);
   if (error != 0) return failure(error);
 
@@ -85,7 +73,7 @@ absl::StatusOr<std::shared_ptr<ProcessGroup>> ProcessGroup::Spawn(
   fcntl(far_end.get(), F_SETSIG, SIGKILL);
   fcntl(far_end.get(), F_SETFL, O_ASYNC);
 
-  std::thread(&ProcessGroup::Reap, group, std::move(oom_kills)).detach();
+  std::thread(&ProcessGroup::Reap, group).detach();
   return group;
 }
 
@@ -97,7 +85,7 @@ void ProcessGroup::Kill() {
   kill(pid_, SIGKILL);
 }
 
-void ProcessGroup::Reap(const std::string& oom_kills_before) {
+void ProcessGroup::Reap() {
   siginfo_t info{};
   TEMP_FAILURE_RETRY(waitid(P_PID, pid_, &info, WEXITED | WNOWAIT));
   const bool by_us = killed_at().has_value();
@@ -110,9 +98,9 @@ void ProcessGroup::Reap(const std::string& oom_kills_before) {
   if (info.si_code == CLD_EXITED) {
     exit.clean = info.si_status == 0;
     exit.description = absl::StrCat("exited with status ", info.si_status);
-  } else if (info.si_status == SIGKILL && !by_us && OomKills() != oom_kills_before) {
+  } else if (!by_us && oom_watch_.Explains(info.si_status)) {
     exit.out_of_memory = true;
-    exit.description = "was killed because the host or its cgroup ran out of memory";
+    exit.description = host::OomWatch::kDescription;
   } else {
     exit.description =
         absl::StrCat("was killed by signal ", info.si_status, " (", strsignal(info.si_status), ")");

@@ -13,6 +13,7 @@
 #include "absl/status/statusor.h"
 #include "common/files/descriptor.h"
 #include "server/daemon/process/alarm.h"
+#include "server/host/oom_watch.h"
 
 namespace hipvet::daemon {
 
@@ -43,10 +44,11 @@ class ProcessGroup {
   void KeepUntilGone(std::shared_ptr<const void> resource);
 
  private:
-  void Reap(const std::string& oom_kills_before);
+  void Reap();
 
   pid_t pid_ = 0;
   Descriptor lifeline_;
+  host::OomWatch oom_watch_;
   Alarm gone_;
   mutable std::mutex mutex_;
   std::optional<Clock::time_point> killed_at_;
