@@ -28,6 +28,13 @@ bench_daemon() {
       "${grpcurl[@]}" "${request[@]}" "$address" hipvet.v1.HipvetService/WatchJob
     row "grpcurl ListCases" 0 "${grpcurl[@]}" "${request[@]}" "$address" hipvet.v1.HipvetService/ListCases
   done
+
+  heading "A soak that is under way"
+  "$hipvet" run --hosts "localhost=$address" --allow-simulated --suite soak --detach \
+    --run-id soak &>/dev/null
+  sleep 2
+  row "hipvet cancel, up to the job's end" 0 "$hipvet" cancel soak
+  "${grpcurl[@]}" "$address" hipvet.v1.HipvetService/ListJobs | grep -c JOB_STATE_CANCELLED >/dev/null
 }
 
 bench_commands() {
