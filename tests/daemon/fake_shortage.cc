@@ -3,8 +3,9 @@
 //
 //   memory        it is killed, and the kernel's count of kills for want of memory keeps rising
 //   nothing       it is killed, and that count stands still
-//   descriptors   it can open no file
+//   descriptors   it has none with which to load a library
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -19,6 +20,8 @@
 
 namespace {
 
+bool cannot_load = false;
+
 bool IsShortOf(std::string_view what) { return what == std::getenv("FAKE_SHORTAGE"); }
 
 [[gnu::constructor]] void Strike() {
@@ -29,8 +32,7 @@ bool IsShortOf(std::string_view what) { return what == std::getenv("FAKE_SHORTAG
   if (std::string_view(victim) == "1") {
     setenv("FAKE_VICTIM", "0", /*overwrite=*/1);
   } else if (IsShortOf("descriptors")) {
-    const rlimit only_those_open = {4, 4};
-    setrlimit(RLIMIT_NOFILE, &only_those_open);
+    cannot_load = true;
   } else {
     raise(SIGKILL);
   }
@@ -45,6 +47,17 @@ int OpenCounters() {
 }
 
 }  // namespace
+
+// The limit is lowered only meanwhile, because the sanitizers need descriptors of their own.
+void* dlopen(const char* path, int flags) noexcept {
+  rlimit usual{};
+  getrlimit(RLIMIT_NOFILE, &usual);
+  const rlimit none = {0, usual.rlim_max};
+  if (cannot_load) setrlimit(RLIMIT_NOFILE, &none);
+  void* library = reinterpret_cast<decltype(&dlopen)>(dlsym(RTLD_NEXT, "dlopen"))(path, flags);
+  setrlimit(RLIMIT_NOFILE, &usual);
+  return library;
+}
 
 // Under another name, because glibc's header may define `open` inline.
 int Open(const char* path, int flags, mode_t mode) asm("open");
