@@ -30,11 +30,12 @@ bench_daemon() {
   done
 
   heading "A soak that is under way"
-  "$hipvet" run --hosts "localhost=$address" --allow-simulated --suite soak --detach \
-    --run-id soak &>/dev/null
+  row "hipvet run --detach" 0 \
+    "$hipvet" run --hosts "localhost=$address" --allow-simulated --suite soak --detach --run-id soak
   sleep 2
   row "hipvet cancel, up to the job's end" 0 "$hipvet" cancel soak
-  "${grpcurl[@]}" "$address" hipvet.v1.HipvetService/ListJobs | grep -c JOB_STATE_CANCELLED >/dev/null
+  row "grpcurl ListJobs" 0 "${grpcurl[@]}" "$address" hipvet.v1.HipvetService/ListJobs
+  grep -q JOB_STATE_CANCELLED out.txt
 }
 
 bench_commands() {
